@@ -1,0 +1,123 @@
+"""Products and factorisations. Those that can fail also return whether they did."""
+
+from typing import Any
+
+import jax.numpy as jnp
+import jax.scipy.linalg as jsl
+import numpy as np
+from jax import Array, lax
+
+from arrayns_devices import DispatchKey
+
+from .._engine.ops import Kind, define
+from .._engine.types import Shape
+from .reductions import total
+
+
+@define(Kind.OPAQUE)
+def matmul(a: Array, b: Array, *, transposed: tuple[bool, bool]) -> Array:
+    """Multiply `a` and `b`, of which those marked are given with their last two axes swapped."""
+    left = "k" if a.ndim == 1 else "...ki" if transposed[0] else "...ik"
+    right = "k" if b.ndim == 1 else "...jk" if transposed[1] else "...kj"
+    result = "..." + "i" * (a.ndim > 1) + "j" * (b.ndim > 1)
+    if a.ndim > 2 or b.ndim > 2:
+        return jnp.einsum(f"{left},{right}->{result}", a, b, preferred_element_type=a.dtype)
+    return lax.dot_general(
+        a, b, (((left.lstrip(".").index("k"),), (right.lstrip(".").index("k"),)), ((), ()))
+    )
+
+
+matmul.register(DispatchKey.Traced)(matmul.portable)
+
+
+@matmul.register(DispatchKey.DenseCPU)
+def _matmul_on_cpu(a: Array, b: Array, *, transposed: tuple[bool, bool]) -> Array:
+    if a.ndim + b.ndim > 3 or a.dtype.itemsize < 4 or a.dtype.kind == "c":
+        return matmul.portable(a, b, transposed=transposed)
+    # XLA fuses a product with a vector into its neighbours and then runs it one element at a
+    # time. As a sum it stays vectorised.
+    matrix, vector = (a, b) if b.ndim == 1 else (b, a)
+    vector = lax.optimization_barrier(vector) if matrix.ndim == 2 else vector
+    down = matrix.ndim == 1 or (transposed[0] if matrix is a else not transposed[1])
+    products = matrix * (vector[:, None] if down and matrix.ndim == 2 else vector)
+    return total(products, axes=(0 if down else 1,), keepdims=False, dtype=a.dtype)
+
+
+@define(Kind.OPAQUE)
+def einsum(*operands: Array, subscripts: str) -> Array:
+    return jnp.einsum(subscripts, *operands).astype(operands[0].dtype)
+
+
+def _adjoint(x: Array) -> Array:
+    return jnp.conj(x.mT)
+
+
+def _finite(x: Array) -> tuple[Array, Array]:
+    """Return `x` without the infinities and NaNs that LAPACK can loop on, and if it had any."""
+    finite = jnp.isfinite(x)
+    return jnp.where(finite, x, 0), ~finite.all()
+
+
+@define(Kind.OPAQUE)
+def cholesky(x: Array, *, upper: bool) -> tuple[Array, Array]:
+    lower = lax.linalg.cholesky(_adjoint(x) if upper else x, symmetrize_input=False)
+    failed = jnp.isnan(lower).any((-2, -1)) & ~jnp.isnan(x).any((-2, -1))
+    return _adjoint(lower) if upper else lower, failed.any()
+
+
+@define(Kind.OPAQUE)
+def solve(a: Array, b: Array) -> tuple[Array, Array]:
+    """Solve for stacks of matrices `a` and `b` with the same batch shape."""
+    if not b.size:
+        return b, jnp.zeros((), bool)
+    lu, pivots = jsl.lu_factor(a)
+    singular = (jnp.diagonal(lu, axis1=-2, axis2=-1) == 0).any()
+    return jnp.vectorize(_lu_solve, signature="(n,n),(n),(n,k)->(n,k)")(lu, pivots, b), singular
+
+
+def _lu_solve(lu: Array, pivots: Array, b: Array) -> Array:
+    return jsl.lu_solve((lu, pivots), b)
+
+
+@define(Kind.OPAQUE)
+def det(x: Array) -> Array:
+    return jnp.linalg.det(x)
+
+
+@define(Kind.OPAQUE)
+def slogdet(x: Array) -> tuple[Array, Array]:
+    return tuple(jnp.linalg.slogdet(x))
+
+
+@define(Kind.OPAQUE)
+def eigh(x: Array) -> tuple[Array, Array]:
+    vectors, values = lax.linalg.eigh(x, symmetrize_input=False)
+    return values, vectors
+
+
+@define(Kind.OPAQUE)
+def eig(x: Array, *, vectors: bool) -> list[Array]:
+    x, failed = _finite(x)
+    found = lax.linalg.eig(x, compute_left_eigenvectors=False, compute_right_eigenvectors=vectors)
+    return [*found, failed]
+
+
+@define(Kind.OPAQUE)
+def qr(x: Array, *, complete: bool) -> tuple[Array, Array]:
+    return tuple(lax.linalg.qr(x, full_matrices=complete))  # type: ignore[return-value]
+
+
+@define(Kind.OPAQUE)
+def svd(x: Array, *, full: bool, vectors: bool) -> list[Any]:
+    x, failed = _finite(x)
+    if vectors:
+        return [*lax.linalg.svd(x, full_matrices=full), failed]
+    return [lax.linalg.svd(x, full_matrices=False, compute_uv=False), failed]
+
+
+@define(Kind.OPAQUE)
+def fft(x: Array, *, name: str, lengths: Shape, axes: Shape, norm: str) -> Array:
+    """Apply one of `jax.numpy.fft`'s n-dimensional transforms along at most three axes."""
+    result = getattr(jnp.fft, name)(x, lengths, axes, norm)
+    precision = np.finfo(x.dtype).dtype
+    return result.astype(precision if name == "irfftn" else np.result_type(precision, 1j))
