@@ -1,0 +1,1 @@
+"""What users and consumers call beyond the standard."""

@@ -1,0 +1,1 @@
+"""The Array API standard, one module for each of its chapters."""

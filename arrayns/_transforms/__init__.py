@@ -1,0 +1,1 @@
+"""Transforms that take and give `Array`: jit, grad, vmap and control flow."""
