@@ -1,0 +1,1 @@
+"""Timings of arrayns beside NumPy, PyTorch and jax.numpy. Run `python -m benchmarks`."""
