@@ -35,7 +35,7 @@ def size_label(size: int) -> str:
 
 def _leaves(result: Any) -> list[np.ndarray]:
     leaves = jax.tree.leaves(result, is_leaf=lambda x: isinstance(x, arrayns.Array))
-    return [np.asarray(leaf) for leaf in leaves]
+    return [np.asarray(leaf.cpu() if hasattr(leaf, "cpu") else leaf) for leaf in leaves]
 
 
 def _agree(case: Case, name: str, result: Any, expected: list[np.ndarray]) -> None:

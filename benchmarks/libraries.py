@@ -29,6 +29,21 @@ def _load_jax(data: np.ndarray) -> Any:
     return jnp.array(data).block_until_ready()
 
 
+def _pytorch() -> Library:
+    """Return PyTorch, on a GPU if that is where the others run."""
+    torch, peer = map(importlib.import_module, ("torch", "array_api_compat.torch"))
+    on_gpu = jax.default_backend() == "gpu"
+
+    def synchronised(result: Any) -> Any:
+        torch.cuda.synchronize()
+        return result
+
+    if on_gpu:
+        torch.set_default_device("cuda")
+    force = synchronised if on_gpu else _as_is
+    return Library("torch", peer, lambda data: force(peer.asarray(np.array(data))), force)
+
+
 def available(torch: bool = True) -> dict[str, Library]:
     ready = arrayns.block_until_ready
     found = [
@@ -39,8 +54,7 @@ def available(torch: bool = True) -> dict[str, Library]:
         Library("jax.jit", jnp, _load_jax, jax.block_until_ready, jax.jit),
     ]
     if torch and importlib.util.find_spec("torch"):
-        peer = importlib.import_module("array_api_compat.torch")
-        found.insert(3, Library("torch", peer, lambda data: peer.asarray(np.array(data))))
+        found.insert(3, _pytorch())
     return {library.name: library for library in found}
 
 

@@ -23,7 +23,7 @@ def step(weights, X, y):
 
 def fit(address, rank):
     jax.distributed.initialize(address, num_processes=2, process_id=rank)
-    mesh = xp.DeviceMesh(jax.devices())
+    mesh = xp.DeviceMesh(jax.devices("cpu"))  # with a GPU for each process: jax.devices()
 
     rng = np.random.default_rng(rank)
     rows = rng.normal(size=(50_000 + 777 * rank, 3))

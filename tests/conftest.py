@@ -22,6 +22,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     os.environ.setdefault("ARRAYNS_CACHE_DIR", str(config.rootpath / ".programs_cache"))
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # workers share one GPU
 
 
 @pytest.fixture(autouse=True)

@@ -8,6 +8,7 @@ import math
 import random
 import warnings
 
+import jax
 import numpy as np
 
 import arrayns as xp
@@ -197,6 +198,13 @@ class Writer:
 KINDS = ["operation", "operation", "selection", "view", "view", "copy", "write", "write", "drop"]
 
 
+def through_dlpack(x):
+    if x.device.platform == "cpu":
+        return np.from_dlpack(x)
+    with jax.enable_x64(True):
+        return jax.dlpack.from_dlpack(x)
+
+
 def compare(array, expected):
     assert (array.shape, array.dtype) == (expected.shape, expected.dtype)
     np.testing.assert_array_equal(np.asarray(array), expected)
@@ -226,7 +234,7 @@ class Twins:
 
     def export(self, rng):
         i = rng.randrange(len(self.model))
-        convert = rng.choice([np.asarray, xp.Array.to_jax, np.from_dlpack])
+        convert = rng.choice([np.asarray, xp.Array.to_jax, through_dlpack])
         self.lines.append(f"# {convert.__name__}(v[{i}])")
         self.exports.append((convert(self.arrays[i]), self.model[i].copy()))
 

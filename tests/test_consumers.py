@@ -82,7 +82,7 @@ def test_joblib_stores_and_hashes(tmp_path):
 
 def test_pytorch_through_dlpack():
     torch = pytest.importorskip("torch")
-    x = A(DATA, device="cpu") + 0
+    x = A(DATA) + 0
     theirs = torch.from_dlpack(x)
     assert theirs.data_ptr() == xp.const_data_ptr(x)
     snapshot = xp.from_dlpack(theirs.permute(2, 1, 0))
@@ -91,3 +91,16 @@ def test_pytorch_through_dlpack():
     same(x, DATA + 1)
     assert torch.from_dlpack(x[:, ::-1]).tolist() == (DATA + 1)[:, ::-1].tolist()
     assert A(torch.ones(2, dtype=torch.bfloat16)).dtype == xp.bfloat16
+
+
+def test_work_queued_by_pytorch_is_seen_and_ours_is_seen_by_it(device):
+    torch = pytest.importorskip("torch")
+    theirs = torch.zeros(5_000_000, device="cuda" if device.platform == "gpu" else "cpu")
+    for turn in range(1, 6):
+        for _ in range(20):
+            theirs += 1
+        ours = xp.from_dlpack(theirs)
+        theirs += 1000
+        doubled = torch.from_dlpack(xp.sort(ours * 2))
+        theirs -= 1000
+        assert ours.device == device and doubled.min() == doubled.max() == 40 * turn
