@@ -51,6 +51,15 @@ def options_for(platform: str, effort: Effort) -> dict[str, Any]:
     return options
 
 
+def _keeping(function: Callable[..., Any], count: int, *args: Any) -> Any:
+    """Call `function` so that JAX keeps its first `count` arguments, even those it never reads."""
+    # With `keep_unused=True` instead, jax 0.12 holds on to its last 2,048 programs' machine code.
+    # JAX does not look inside a composite, and XLA inlines it.
+    return jax.lax.composite(lambda results, _: results, "arrayns.keep")(
+        function(*args), args[:count]
+    )
+
+
 def compile_function(
     name: str,
     function: Callable[..., Any],
@@ -82,14 +91,9 @@ def compile_function(
             if shardings is None:
                 shardings = jax.sharding.make_single_device_sharding(*hardware)
                 structs = [s.update(sharding=shardings) for s in structs]
-            # Only a spare buffer must be kept though unused. With that setting, jax 0.12 holds on
-            # to the machine code of its last 2,048 programs.
-            jitted = jax.jit(
-                function,
-                donate_argnums=range(donated),
-                keep_unused=donated > 0,
-                out_shardings=shardings,
-            )
+            if donated:
+                function = functools.partial(_keeping, function, donated)
+            jitted = jax.jit(function, donate_argnums=range(donated), out_shardings=shardings)
             compiled = jitted.lower(*structs).compile(compiler_options=options)
             if entry:
                 disk_cache.store(entry, compiled)

@@ -1,5 +1,6 @@
 """Threads, interrupts, failures, depth and processes."""
 
+import gc
 import itertools
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -184,11 +185,14 @@ def test_the_interpreter_exits_cleanly_with_work_pending_and_running():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_programs_with_many_kernels_do_not_pile_up_memory_maps(monkeypatch):
-    def maps_after(lengths):
-        for length in lengths:
-            xp.block_until_ready([xp.full(length + i, 1.0) * 2 for i in range(20)])
+@pytest.mark.parametrize("length", [700, 300_000], ids=["fresh", "recycled"])
+def test_programs_with_many_kernels_do_not_pile_up_memory_maps(monkeypatch, length):
+    def maps_after(functions):
+        for function in functions:
+            xp.block_until_ready([function(xp.full(length + i, 1.0)) for i in range(12)])
+        gc.collect()
         return Path("/proc/self/maps").read_text().count("\n")
 
     monkeypatch.setattr(executable, "MAX_KERNELS", 50)
-    assert maps_after(range(700, 703)) + 100 > maps_after(range(703, 713))
+    before = maps_after([xp.sin, xp.cos, xp.exp, xp.tanh])
+    assert before + 100 > maps_after([xp.abs, xp.ceil, xp.floor, xp.sqrt, xp.square, xp.negative])
