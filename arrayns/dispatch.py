@@ -28,9 +28,8 @@ __all__ = [
 def keys_of(x: Array, /) -> DispatchKeySet:
     """Return the keys that `x` contributes to the choice of a kernel."""
     x = as_array(x)
-    keys = steps.keys_of(x.device, owner_of(x)._node.type.mode, bounded.extent_of(x) is not None)
-    size = math.prod(bounded.outline(x))
-    return keys.add(DispatchKey.Sharded) if x.device.splits((size,)) else keys
+    mode, size = owner_of(x)._node.type.mode, math.prod(bounded.outline(x))
+    return steps.keys_of(x.device, mode, size, bounded.extent_of(x) is not None)
 
 
 def op_names() -> list[str]:

@@ -26,7 +26,7 @@ from . import bounded, convert, transposes
 from .array import Array
 from .dtypes import BOOL, kind, loop_dtypes, require_castable, type_for_promotion
 from .errors import USER_ERRORS, blame
-from .storage import assign, require_writable, store, value, wrap
+from .storage import assign, lazy_copy, require_writable, store, value, wrap
 
 
 def apply(op: Op, *arrays: Array, **params: Any) -> Any:
@@ -56,10 +56,14 @@ def _signature(op: Elementwise, *operands: Any) -> tuple[Any, ...]:
         if not isinstance(x, Type)
     ]
     types = tuple(x if isinstance(x, Type) else scalars[0].type for x in operands)
-    step: Any = op_step(op, types, (("dtypes", dtypes),))
-    if step.work >= transposes.FROM and len(step.type.shape) > 1:
-        step = None  # an operand may be a transpose
+    step = op_step(op, types, (("dtypes", dtypes),))
     return (step, scalars[0], scalars[0].type.dtype.type) if scalars else (step, None, None)
+
+
+def _result(step: Step, args: tuple[Node, ...]) -> Array:
+    if step.work >= transposes.FROM and len(step.type.shape) > 1:  # an operand may be a transpose
+        return wrap(transposes.elementwise(step.op, args, **step.params))  # type: ignore[arg-type]
+    return wrap(record(step, args))
 
 
 def unary(op: Elementwise, x: Any) -> Array:
@@ -67,12 +71,16 @@ def unary(op: Elementwise, x: Any) -> Array:
         if type(x) is Array and x._view is None and not tapes:
             with lock:
                 node = x._node
-                if step := _signature(op, node.step.type)[0]:
-                    return wrap(record(step, (node,)))
+                return _result(_signature(op, node.step.type)[0], (node,))
         return _elementwise(op, [x])
     except USER_ERRORS as error:
         blame(error, op.name)
         raise
+
+
+def unchanged_if_real(op: Elementwise, x: Any) -> Array:
+    """Apply an op that leaves real numbers as they are, so that a lazy copy will do for them."""
+    return lazy_copy(x) if type(x) is Array and x.dtype.kind in "iuf" else unary(op, x)
 
 
 def binary(op: Elementwise, a: Any, b: Any) -> Array:
@@ -97,7 +105,9 @@ def binary(op: Elementwise, a: Any, b: Any) -> Array:
                 step, operand, cast = _signature(op, float, y.step.type)
                 x = scalar(operand, cast(a))
             if step is not None:
-                return wrap(record(step, (x, y)) if step.mode else pending(step, (x, y)))
+                if step.mode or step.work >= transposes.FROM:
+                    return _result(step, (x, y))
+                return wrap(pending(step, (x, y)))
         return _elementwise(op, [a, b])
     except USER_ERRORS as error:
         blame(error, op.name)
@@ -111,14 +121,16 @@ def _is_plain(number: Any) -> bool:
 
 def _elementwise(op: Elementwise, operands: Sequence[Any]) -> Array:
     operands = convert.as_operands(operands)
-    if all([not bounded.extent_of(x) if type(x) is Array else _is_plain(x) for x in operands]):
+    for x in operands:
+        if not (x._view is None or x._view.extent is None if type(x) is Array else _is_plain(x)):
+            break
+    else:
         with lock:
             nodes = [value(x) if type(x) is Array else x for x in operands]
             kinds: Any = [x.step.type if type(x) is Node else type(x) for x in nodes]
             step, operand, cast = _signature(op, *kinds)
-            if step:
-                args = tuple([x if type(x) is Node else scalar(operand, cast(x)) for x in nodes])
-                return wrap(record(step, args))
+            args = tuple([x if type(x) is Node else scalar(operand, cast(x)) for x in nodes])
+            return _result(step, args)
     device = next(x.device for x in operands if type(x) is Array)
     loop = loop_dtypes(op.ufunc, *map(type_for_promotion, operands))
     dtypes = tuple([narrow(dtype, device) for dtype in loop])
@@ -138,8 +150,8 @@ def fits(integer: int, dtype: DType) -> bool:
 def combine(op: Elementwise, operands: Sequence[Any], dtypes: tuple[DType, ...]) -> Array:
     """Return `op` of arrays and Python numbers, computed in `dtypes`."""
     with lock:
-        device = next(x.device for x in operands if type(x) is Array)
-        rows = _bounded_rows([x for x in operands if type(x) is Array])
+        arrays = [x for x in operands if type(x) is Array]
+        device, rows = arrays[0].device, _bounded_rows(arrays)
         supply = iter(rows.nodes if rows else ())
         nodes: list[Node] = []
         for x, dtype in zip(operands, dtypes):
@@ -204,6 +216,9 @@ def _known_exponent(base: Any, exponent: Array) -> Any:
 
 def power(base: Any, exponent: Any) -> Array:
     """Return `base ** exponent`."""
+    if type(base) is Array and type(exponent) in (int, float) and base.dtype.kind == "f":
+        if exponent in ew.powers:
+            return unary(ew.powers[exponent], base)
     try:
         base, exponent = convert.as_operands([base, exponent])
         dtypes = loop_dtypes(ew.pow.ufunc, *map(type_for_promotion, (base, exponent)))
@@ -225,10 +240,10 @@ def power(base: Any, exponent: Any) -> Array:
 
 def reduce(op: Op, x: Array, axes: Shape, keepdims: bool, dtype: DType) -> Array:
     params: Any = {"axes": tuple(sorted(axes)), "keepdims": bool(keepdims), "dtype": dtype}
-    if bounded.extent_of(x):
+    if x._view is not None and x._view.extent is not None:
         return along_rows(op, x, params, keeps_rows=0 not in axes)
     with lock:
-        return wrap(transposes.reduction(op, value(x), **params))
+        return wrap(transposes.reduction(op, value(x), params))
 
 
 def along_rows(

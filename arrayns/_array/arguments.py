@@ -19,7 +19,9 @@ def as_int(value: Any, what: str) -> int:
 
 def as_ints(values: Any, what: str) -> Shape:
     """Return one integer, or a sequence of them, as a tuple."""
-    if (
+    if type(values) is int:
+        return (values,)
+    if type(values) is tuple or (
         isinstance(values, Iterable)
         and not isinstance(values, str)
         and getattr(values, "ndim", True)
@@ -36,7 +38,8 @@ def as_shape(shape: Any) -> Shape:
 
 
 def as_axis(axis: Any, ndim: int) -> int:
-    axis = as_int(axis, "an axis")
+    if type(axis) is not int:
+        axis = as_int(axis, "an axis")
     if not -ndim <= axis < ndim:
         raise np.exceptions.AxisError(axis, ndim)
     return int(axis % ndim)
@@ -46,6 +49,8 @@ def as_axes(axes: Any, ndim: int) -> Shape:
     """Return distinct non-negative axes in the order given. None means all."""
     if axes is None:
         return tuple(range(ndim))
+    if type(axes) is int:
+        return (as_axis(axes, ndim),)
     found = tuple([as_axis(axis, ndim) for axis in as_ints(axes, "an axis")])
     if len(set(found)) < len(found):
         raise ValueError(f"repeated axis in {axes}")
@@ -53,6 +58,6 @@ def as_axes(axes: Any, ndim: int) -> Shape:
 
 
 def as_choice(value: Any, what: str, *choices: Any) -> Any:
-    if not isinstance(value, str | bool | None) or value not in choices:
+    if not (value is None or isinstance(value, (str, bool))) or value not in choices:
         raise ValueError(f"{what} must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return value

@@ -268,7 +268,7 @@ class Array(NumPyMethods):
 
     def __pos__(self, /) -> Array:
         """Return `positive(self)`."""
-        return apply.unary(ew.positive, self)
+        return apply.unchanged_if_real(ew.positive, self)
 
     def __invert__(self, /) -> Array:
         """Return `bitwise_invert(self)`."""

@@ -170,9 +170,10 @@ def with_extent(x: Array, extent: Extent | None) -> Array:
 
 def count_of(x: Array) -> Array | int:
     """Return the length of `x` without waiting for it."""
+    if (extent := extent_of(x)) is None:
+        return x.shape[0]
     with lock:
-        extent = extent_of(x)
-        return x.shape[0] if extent is None else wrap(extent.count)
+        return wrap(extent.count)
 
 
 def fit_now(extent: Extent) -> None:

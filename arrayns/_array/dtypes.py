@@ -54,7 +54,7 @@ def dtype_or(dtype: Any, default: DType, device: Device) -> DType:
 
 def kind(dtype: DType) -> str:
     """Return NumPy's letter for the kind of `dtype`, with bfloat16 as a float."""
-    return "f" if dtype == BFLOAT16 else dtype.kind
+    return "f" if dtype.kind == "V" and dtype == BFLOAT16 else dtype.kind
 
 
 def type_for_promotion(x: Any) -> Any:

@@ -119,15 +119,17 @@ def gather(x: Array, arrays: list[Array], axes: Shape) -> Array:
 
 
 def getitem(x: Array, key: Any) -> Array:
-    if x._view is None:
+    if x._view is None and type(key) is not slice:
         with lock:
             node = x._node
             if element_offset(node.step.type.shape, key) is not None and is_on_host(node):
                 return wrap(adopt(np.array(host(node)[key]), node.step.type.device))
     view, arrays, axes, at, is_element = split_key(x, key)
     if not arrays:
+        if not is_element:
+            return view
         with lock:
-            return wrap(shareable(value(view))) if is_element else view
+            return wrap(shareable(value(view)))
     if is_mask(arrays[0]):
         result = masks.select(_move_axes(view, len(axes), axes[0], 0), arrays[0])
         count, found_at = 1, 0

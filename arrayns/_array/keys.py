@@ -13,10 +13,7 @@ from . import convert, masks
 from .array import Array
 from .dtypes import BOOL, INT64
 from .layout import Layout
-from .storage import (
-    layout_of,
-    view_of,
-)
+from .storage import layout_of, view_of
 
 
 class Target(NamedTuple):
@@ -49,9 +46,7 @@ def as_index(item: Any, x: Array) -> Array:
 
 
 def _as_item(item: Any, x: Array) -> Any:
-    if item is None or item is Ellipsis or type(item) in (int, slice):
-        return item
-    if isinstance(item, Array | np.ndarray | jax.Array | list | tuple | range | bool | np.bool_):
+    if isinstance(item, (Array, np.ndarray, jax.Array, list, tuple, range, bool, np.bool_)):
         return as_index(item, x)
     if hasattr(item, "__index__"):
         return operator.index(item)
@@ -72,14 +67,20 @@ def _selects_all(item: Any) -> bool:
 
 
 def split_key(x: Array, key: Any) -> Target:
-    items = [_as_item(item, x) for item in (key if isinstance(key, tuple) else (key,))]
-    used = sum(i.ndim if is_mask(i) else i is not None and i is not Ellipsis for i in items)
-    if sum(item is Ellipsis for item in items) > 1:
+    items, ndim, used, ellipses = [], x.ndim, 0, 0
+    for item in key if isinstance(key, tuple) else (key,):
+        if type(item) is slice or type(item) is int:
+            used += 1
+        elif item is Ellipsis:
+            ellipses += 1
+        elif item is not None:
+            item = _as_item(item, x)
+            used += item.ndim if is_mask(item) else 1
+        items.append(item)
+    if ellipses > 1:
         raise IndexError("an index can have only one ellipsis")
-    if used > x.ndim:
-        raise IndexError(
-            f"too many indices: the array has {x.ndim} dimensions, but {used} were used"
-        )
+    if used > ndim:
+        raise IndexError(f"too many indices: the array has {ndim} dimensions, but {used} were used")
     if items and type(items[0]) is Array and used and all(map(_selects_all, items[1:])):
         if items[0].ndim or not is_mask(items[0]):  # so that a bounded `x` stays bounded
             return Target(
@@ -111,7 +112,7 @@ def split_key(x: Array, key: Any) -> Target:
             shape.append(1)
             strides.append(0)
         else:
-            count = x.ndim - used if item is Ellipsis else item.ndim if is_mask(item) else 1
+            count = ndim - used if item is Ellipsis else item.ndim if is_mask(item) else 1
             if item is not Ellipsis:
                 arrays.append((item, range(len(shape), len(shape) + count)))
             shape += lengths[axis : axis + count]
@@ -119,7 +120,7 @@ def split_key(x: Array, key: Any) -> Target:
             axis += count
     view = view_of(x, Layout(offset, (*shape, *lengths[axis:]), (*strides, *pitches[axis:])))
     if not arrays:
-        return Target(view, [], (), 0, len(advanced) == len(items) == x.ndim)
+        return Target(view, [], (), 0, len(advanced) == len(items) == ndim)
 
     indices = [index for index, _ in arrays]
     if len(arrays) > 1:

@@ -27,12 +27,21 @@ def _is_contiguous(shape: Shape, strides: Shape) -> bool:
     return 0 in shape or all(n == 1 or found == wanted for n, (found, wanted) in zip(shape, pairs))
 
 
+@functools.lru_cache(1024)
+def _take_axes(shape: Shape, strides: Shape, axes: tuple[int | None, ...]) -> tuple[Shape, Shape]:
+    return (
+        tuple(1 if a is None else shape[a] for a in axes),
+        tuple(0 if a is None else strides[a] for a in axes),
+    )
+
+
 class Layout(NamedTuple):
     offset: int
     shape: Shape
     strides: Shape
 
     @staticmethod
+    @functools.lru_cache(1024)
     def whole(shape: Shape) -> Layout:
         return Layout(0, shape, row_major_strides(shape))
 
@@ -50,10 +59,7 @@ class Layout(NamedTuple):
 
     def take_axes(self, axes: Sequence[int | None]) -> Layout:
         """Keep and reorder axes. None adds one of length 1."""
-        shape = tuple([1 if a is None else self.shape[a] for a in axes])
-        return Layout(
-            self.offset, shape, tuple([0 if a is None else self.strides[a] for a in axes])
-        )
+        return Layout(self.offset, *_take_axes(self.shape, self.strides, tuple(axes)))
 
     def memory_order(self) -> Shape | None:
         """Return the axes from the slowest to the fastest, unless they are in that order."""

@@ -5,6 +5,7 @@ The functions that take or return nodes expect the caller to hold the engine's l
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 from weakref import ref
 
@@ -28,7 +29,7 @@ from .array import Array
 from .dtypes import BOOL, INT64
 from .layout import Layout, locate
 
-_new = object.__new__
+_new, _new_tuple = object.__new__, tuple.__new__  # twice as fast as the constructors
 _HOST_READ_BYTES = 16 << 10
 _LEAST_CAPACITY = 4096
 
@@ -134,7 +135,9 @@ def owner_of(x: Array) -> Array:
 
 def layout_of(x: Array) -> Layout:
     view = x._view
-    return Layout.whole(x.shape) if view is None or view.layout is None else view.layout
+    if view is None:
+        return Layout.whole(x._node.step.type.shape)
+    return view.layout or Layout.whole(x.shape)
 
 
 def is_writable(x: Array) -> bool:
@@ -148,9 +151,9 @@ def view_of(x: Array, layout: Layout, *, writable: bool = True, part: Any = None
     if tapes:
         with lock:
             stored(x)
-    view = x._view or View(x, None)
-    parts = view.parts if part is None else (*view.parts, part)
-    return from_view(View(view.owner, layout, writable and view.writable, parts))
+    owner, _, may_write, parts, _ = x._view or (x, None, True, (), None)
+    parts = parts if part is None else (*parts, part)
+    return from_view(_new_tuple(View, (owner, layout, writable and may_write, parts, None)))
 
 
 def stored(x: Array) -> Node:
@@ -167,8 +170,9 @@ def value(x: Array) -> Node:
     view = x._view
     if view is None:
         return stored(x) if tapes else x._node
-    layout = layout_of(x)
-    return _read_parts(read(stored(x), layout), view.parts)
+    layout = view.layout or layout_of(x)
+    node = read(stored(x), layout)
+    return _read_parts(node, view.parts) if view.parts else node
 
 
 def _read_parts(node: Node, parts: tuple[str | DType, ...]) -> Node:
@@ -201,7 +205,7 @@ def host_view(node: Node, layout: Layout) -> np.ndarray:
 def read(node: Node, layout: Layout) -> Node:
     """Return the elements of `layout`, which describes part of `node`."""
     type_ = node.step.type
-    size = layout.size
+    size = math.prod(layout.shape)
     if size == type_.size and layout.is_contiguous:
         return reshaped(node, layout.shape)
     if not size:

@@ -9,9 +9,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from .._engine.bind import bind
+from .._engine.bind import bind, record
 from .._engine.graph import Node
 from .._engine.ops import Op
+from .._engine.steps import op_step
 from .._engine.types import Shape
 from .._kernels.elementwise import broadcast_shapes
 from .._kernels.windows import reshape, transpose
@@ -37,8 +38,10 @@ def transposed(node: Node, order: Shape) -> Node:
 
 def elementwise(op: Op, nodes: Sequence[Node], **params: Any) -> Node:
     """Like `bind`, for an elementwise op."""
-    flipped = next((n for n in nodes if n.step.op is transpose and n.type.size >= FROM), None)
-    if flipped is None:
+    for flipped in nodes:
+        if flipped.step.op is transpose and flipped.type.size >= FROM:
+            break
+    else:
         return bind(op, *nodes, **params)
     shape, order = flipped.type.shape, flipped.step.params["order"]
     if broadcast_shapes(*(node.type.shape for node in nodes)) != shape or any(
@@ -56,12 +59,12 @@ def elementwise(op: Op, nodes: Sequence[Node], **params: Any) -> Node:
     return transposed(bind(op, *map(upright, nodes), **params), order)
 
 
-def reduction(op: Op, node: Node, *, axes: Shape, keepdims: bool, **params: Any) -> Node:
+def reduction(op: Op, node: Node, params: dict[str, Any]) -> Node:
     """Like `bind`, for a reduction."""
     if node.step.op is not transpose:
-        return bind(op, node, axes=axes, keepdims=keepdims, **params)
+        return record(op_step(op, (node.step.type,), tuple(params.items())), (node,))
     order = node.step.params["order"]
-    inner = tuple(sorted(order[axis] for axis in axes))
-    result = bind(op, node.args[0], axes=inner, keepdims=keepdims, **params)
-    kept = [axis for axis in order if keepdims or axis not in inner]
+    inner = tuple(sorted(order[axis] for axis in params["axes"]))
+    result = reduction(op, node.args[0], params | {"axes": inner})
+    kept = [axis for axis in order if params["keepdims"] or axis not in inner]
     return transposed(result, inverse(inverse(kept)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
@@ -28,16 +29,21 @@ def with_axes(x: Array, axes: Any) -> Array:
     return view_of(x, layout_of(x).take_axes(axes))
 
 
+@functools.lru_cache(1024)
+def _completed(shape: Shape, old: Shape) -> Shape:
+    size, known, unknown = math.prod(old), math.prod(n for n in shape if n != -1), shape.count(-1)
+    if unknown > 1 or min(shape, default=0) < -1:
+        raise ValueError(f"a shape may have one -1 and no other negative length, not {shape}")
+    if (not known or size % known) if unknown else known != size:
+        raise ValueError(f"cannot reshape an array of shape {old} into {shape}")
+    return tuple(size // known if n == -1 else n for n in shape)
+
+
 def with_shape(x: Array, shape: Shape, copy: bool | None = None) -> Array:
     """Return the elements of `x` in `shape`, where one length may be -1."""
     if shape == (-1,) and x.ndim == 1:
         return lazy_copy(x) if copy else alias(x)
-    known, unknown = math.prod(n for n in shape if n != -1), shape.count(-1)
-    if unknown > 1 or min(shape, default=0) < -1:
-        raise ValueError(f"a shape may have one -1 and no other negative length, not {shape}")
-    if (not known or x.size % known) if unknown else known != x.size:
-        raise ValueError(f"cannot reshape an array of shape {x.shape} into {shape}")
-    shape = tuple([x.size // known if n == -1 else n for n in shape])
+    shape = _completed(shape, x.shape)
     if copy:
         x = lazy_copy(x)
     layout = layout_of(x).reshape(shape)

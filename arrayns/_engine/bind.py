@@ -25,7 +25,7 @@ from .wide import call_wide, needs_care
 def bind(op: Op, *args: Node, **params: Any) -> Any:
     """Return the node of `op(*args, **params)`, or a tuple of them if it has several results."""
     step = op_step(op, tuple([arg.step.type for arg in args]), tuple(params.items()))
-    return bind_step(step, args)
+    return bind_step(step, args) if step.parts else record(step, args)
 
 
 def bind_bounded(op: Op, valid: Node, *args: Node, **params: Any) -> Any:

@@ -65,9 +65,12 @@ class Step:
 _interned: weakref.WeakValueDictionary[tuple[Any, ...], Step] = weakref.WeakValueDictionary()
 
 
-def keys_of(device: Device, mode: Mode, bounded: bool) -> DispatchKeySet:
-    """Return the dispatch keys of a value."""
+def keys_of(device: Device, mode: Mode, size: int = 0, bounded: bool = False) -> DispatchKeySet:
+    """Return the dispatch keys of a value of `size` elements."""
     keys = DispatchKeySet([DispatchKey.Dense, device.backend])
+    # Inside a program a large value may be split along any axis, as a transpose is.
+    if device.splits((size,)):
+        keys = keys.add(DispatchKey.Sharded)
     if mode >= Mode.TRACED:
         keys = keys.add(DispatchKey.Traced)
     return keys.add(DispatchKey.Bounded) if bounded else keys
@@ -110,7 +113,7 @@ def op_step(op: Op, types: tuple[Type, ...], params: Params, bounded: bool = Fal
         return known
     device = common_device(types)
     mode = max(t.mode for t in types)
-    keys = keys_of(device, mode, bounded)
+    keys = keys_of(device, mode, bounded=bounded)
     operands, keywords = types[bounded:], dict(params)
     if op.rule:
         results: Any = jax.ShapeDtypeStruct(*op.rule(*operands, **keywords))
@@ -124,9 +127,7 @@ def op_step(op: Op, types: tuple[Type, ...], params: Params, bounded: bool = Fal
     parts = tuple(
         type_of(r.shape, r.dtype, device, result_mode) for r in (results if several else [results])
     )
-    # Inside a program a large value may be split along any axis, as a transpose is.
-    if any(t.device.splits((t.size,)) for t in (*types, *parts)):
-        keys = keys.add(DispatchKey.Sharded)
+    keys = keys_of(types[0].device, mode, max(t.size for t in (*types, *parts)), bounded)
     largest = max(parts, key=lambda t: t.nbytes)
     fields = {"type": largest, "parts": parts * several, "work": max(t.size for t in types)}
     return _intern(key, op=op, params=keywords, keys=keys, mode=mode, **fields)
@@ -136,7 +137,7 @@ def op_step(op: Op, types: tuple[Type, ...], params: Params, bounded: bool = Fal
 def pick_step(whole: Step, index: int) -> Step:
     """Return the step that takes one of the results of `whole`."""
     type_ = whole.parts[index]
-    keys = keys_of(type_.device, type_.mode, False)
+    keys = keys_of(type_.device, type_.mode)
     return _intern(
         (whole, index), op=pick, params={"index": index}, type=type_, keys=keys, mode=whole.mode
     )

@@ -3,7 +3,7 @@
 from typing import Any
 
 import jax.numpy as jnp
-import jax.scipy.linalg as jsl
+import jax.scipy as jsp
 import numpy as np
 from jax import Array, lax
 
@@ -70,13 +70,13 @@ def solve(a: Array, b: Array) -> tuple[Array, Array]:
     """Solve for stacks of matrices `a` and `b` with the same batch shape."""
     if not b.size:
         return b, jnp.zeros((), bool)
-    lu, pivots = jsl.lu_factor(a)
+    lu, pivots = jsp.linalg.lu_factor(a)
     singular = (jnp.diagonal(lu, axis1=-2, axis2=-1) == 0).any()
     return jnp.vectorize(_lu_solve, signature="(n,n),(n),(n,k)->(n,k)")(lu, pivots, b), singular
 
 
 def _lu_solve(lu: Array, pivots: Array, b: Array) -> Array:
-    return jsl.lu_solve((lu, pivots), b)
+    return jsp.linalg.lu_solve((lu, pivots), b)
 
 
 @define(Kind.OPAQUE)

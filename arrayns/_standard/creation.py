@@ -30,7 +30,8 @@ def asarray(
     read-only instead, which needs it to be contiguous and aligned to 64 bytes.
     """
     dtype = None if dtype is None else as_dtype(dtype)
-    return to_array(obj, dtype, None if device is None else resolve(device), _as_copy(copy))
+    copy = None if copy is None else _as_copy(copy)
+    return to_array(obj, dtype, None if device is None else resolve(device), copy)
 
 
 def _as_copy(copy: Any) -> bool | None:
@@ -168,9 +169,11 @@ def full_like(
     x = as_array(x)
     where = x.device if device is None else resolve(device)
     dtype = dtype_or(dtype, x.dtype, where)
-    extent = bounded.extent_of(x) if where is x.device and not np.ndim(fill_value) else None
-    shape = bounded.outline(x) if extent else x.shape
-    return bounded.with_extent(full(shape, fill_value, dtype=dtype, device=where), extent)
+    extent = bounded.extent_of(x)
+    if extent is None or where is not x.device or np.ndim(fill_value):
+        return full(x.shape, fill_value, dtype=dtype, device=where)
+    padded = full(bounded.outline(x), fill_value, dtype=dtype, device=where)
+    return bounded.with_extent(padded, extent)
 
 
 def _constant(shape: int | Shape, fill: int, dtype: Any, device: DeviceLike | None) -> Array:

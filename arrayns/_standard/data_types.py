@@ -1,5 +1,6 @@
 """Converting between dtypes, and asking about them."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,7 +72,11 @@ def can_cast(from_: Any, to: Any, /) -> bool:
 @public
 def finfo(type: Any, /) -> FloatInfo:
     """Return the limits of a floating dtype, or an array's, as Python numbers."""
-    dtype = _dtype_of(type)
+    return _float_info(_dtype_of(type))
+
+
+@functools.cache
+def _float_info(dtype: DType) -> FloatInfo:
     if kind_of(dtype) not in "fc":
         raise ValueError(f"{dtype} is not a floating dtype")
     found = jnp.finfo(dtype)

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from .._array import Array
-from .._array.apply import binary, cast, power, unary
+from .._array import Array, bounded
+from .._array.apply import binary, cast, power, unary, unchanged_if_real
 from .._array.convert import as_array
 from .._array.dtypes import kind
 from .._array.errors import public
 from .._array.views import alias, part_of
 from .._kernels import elementwise as ops
-from .creation import zeros_like
+from .creation import asarray, zeros_like
+from .manipulation import broadcast_to
 
 
 def abs(x: Array, /) -> Array:
@@ -115,7 +116,7 @@ def clip(x: Array, /, min: Array | float | None = None, max: Array | float | Non
 
 def conj(x: Array, /) -> Array:
     """Return `x` with the sign of its imaginary part flipped."""
-    return unary(ops.conj, x)
+    return unchanged_if_real(ops.conj, x)
 
 
 def copysign(x1: Array | float, x2: Array | float, /) -> Array:
@@ -182,7 +183,11 @@ def hypot(x1: Array | float, x2: Array | float, /) -> Array:
 def imag(x: Array, /) -> Array:
     """Return a view of the imaginary part: read-only zeros if `x` is real."""
     x = as_array(x)
-    return part_of(x, "imag") if x.dtype.kind == "c" else alias(zeros_like(x), writable=False)
+    if x.dtype.kind == "c":
+        return part_of(x, "imag")
+    if bounded.extent_of(x):
+        return alias(zeros_like(x), writable=False)
+    return broadcast_to(asarray(0, dtype=x.dtype, device=x.device), x.shape)
 
 
 def isfinite(x: Array, /) -> Array:
@@ -287,7 +292,7 @@ def not_equal(x1: Array | complex, x2: Array | complex, /) -> Array:
 
 def positive(x: Array, /) -> Array:
     """Return `+x`: the same numbers in a new array."""
-    return unary(ops.positive, x)
+    return unchanged_if_real(ops.positive, x)
 
 
 def pow(x1: Array | complex, x2: Array | complex, /) -> Array:

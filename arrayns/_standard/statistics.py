@@ -74,17 +74,17 @@ def prod(x: Array, /, *, axis: Axes = None, dtype: Any = None, keepdims: bool = 
 def element_count(x: Array, axes: Shape) -> Array | int:
     """Return how many elements a reduction over `axes` combines."""
     shape = bounded.outline(x)
-    count = math.prod(shape[axis] for axis in axes if axis)
+    count = math.prod([shape[axis] for axis in axes if axis])
     return count if 0 not in axes else bounded.count_of(x) * count
 
 
 def require_elements(x: Array, axes: Shape) -> None:
-    count = element_count(x, axes)
+    shape = bounded.outline(x)
     error = ValueError("an empty axis has no greatest or least element")
-    if not all(bounded.outline(x)[axis] for axis in axes):
+    if 0 in shape and not all(shape[axis] for axis in axes):
         raise error
-    if not isinstance(count, int):
-        require(count == 0, error)
+    if 0 in axes and bounded.extent_of(x):
+        require(bounded.count_of(x) == 0, error)  # type: ignore[arg-type]
 
 
 def _extreme(op: Op, x: Array, axis: Axes, keepdims: bool) -> Array:

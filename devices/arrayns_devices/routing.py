@@ -26,9 +26,13 @@ def resolve(device: DeviceLike | None) -> Device:
     """Return the device that a `device=` argument means, which must be present."""
     if device is None:
         return current_device()
-    resolved = Device(device)
-    _ = resolved.jax_devices
-    return resolved
+    return _present(Device(device))
+
+
+@functools.lru_cache(256)
+def _present(device: Device) -> Device:
+    _ = device.jax_devices
+    return device
 
 
 @contextlib.contextmanager
