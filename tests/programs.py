@@ -15,7 +15,8 @@ import arrayns as xp
 from helpers import DTYPES
 
 SMALL_SHAPES = [(), (0,), (1,), (6,), (4, 4), (3, 4), (2, 0, 3), (2, 3, 4)]
-LARGE_SHAPES = [(130, 130), (140_000,)]  # enough for donation, recycling and the host's sort
+# Enough for donation, recycling and the host's sort; the last also for stages and in-place ops.
+LARGE_SHAPES = [*[(130, 130), (140_000,)] * 2, (730, 730)]
 
 
 def _settled(result):

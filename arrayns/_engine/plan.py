@@ -99,7 +99,7 @@ class Plan:
                 continue
             if kind is Kind.WRITE:
                 candidates = self.args[slot][:1]
-            elif kind in _ELEMENTWISE and type_.nbytes >= _SPLIT_BYTES and pool_for(type_) is None:
+            elif kind in _ELEMENTWISE and type_.nbytes >= _SPLIT_BYTES:
                 candidates = tuple(
                     arg
                     for arg in self.args[slot]

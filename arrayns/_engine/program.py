@@ -27,7 +27,8 @@ class Program(NamedTuple):
         self, inputs: Sequence[Any], one: Any, *, traced: bool, spares: Mapping[int, Any] = {}
     ) -> list[Any]:
         """Apply the program to JAX values. `traced` says that it is the body of a transform."""
-        values, stored = list(inputs), () if traced else set(self.outputs)
+        read = {arg for _, args in self.body for arg in args}
+        values, stored = list(inputs), () if traced else read.intersection(self.outputs)
         for slot, (step, args) in enumerate(self.body, len(values)):
             result = step.lower([values[a] for a in args], one, traced, spares.get(slot))
             if slot in stored and step.type.nbytes >= LARGE:

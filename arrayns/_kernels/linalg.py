@@ -32,14 +32,16 @@ matmul.register(DispatchKey.Traced)(matmul.portable)
 
 @matmul.register(DispatchKey.DenseCPU)
 def _matmul_on_cpu(a: Array, b: Array, *, transposed: tuple[bool, bool]) -> Array:
-    if a.ndim + b.ndim > 3 or a.dtype.itemsize < 4 or a.dtype.kind == "c":
+    if a.ndim == b.ndim == 2 and b.shape[not transposed[1]] == 1:
+        return matmul(a, b.reshape(-1), transposed=(transposed[0], False))[:, None]
+    if a.ndim + b.ndim != 3 or a.dtype.itemsize < 4 or a.dtype.kind == "c":
         return matmul.portable(a, b, transposed=transposed)
     # XLA fuses a product with a vector into its neighbours and then runs it one element at a
     # time. As a sum it stays vectorised.
     matrix, vector = (a, b) if b.ndim == 1 else (b, a)
-    vector = lax.optimization_barrier(vector) if matrix.ndim == 2 else vector
-    down = matrix.ndim == 1 or (transposed[0] if matrix is a else not transposed[1])
-    products = matrix * (vector[:, None] if down and matrix.ndim == 2 else vector)
+    vector = lax.optimization_barrier(vector)
+    down = transposed[0] if matrix is a else not transposed[1]
+    products = matrix * (vector[:, None] if down else vector)
     return total(products, axes=(0 if down else 1,), keepdims=False, dtype=a.dtype)
 
 

@@ -42,6 +42,15 @@ def roll(x: Array, start: Array, *, axis: int) -> Array:
     return lax.dynamic_slice_in_dim(twice, start, x.shape[axis], axis, allow_negative_indices=False)
 
 
+@roll.register(DispatchKey.DenseCPU)
+def _roll_on_cpu(x: Array, start: Array, *, axis: int) -> Array:
+    if not axis:
+        return roll.portable(x, start, axis=axis)
+    # Along an inner axis, XLA would store the joined pair.
+    sources = lax.iota(np.int64, x.shape[axis]) + start
+    return gather(x, sources - (sources >= x.shape[axis]) * x.shape[axis], axes=(axis,))
+
+
 def gathered_shape(shape: Shape, index_shape: Shape, axes: Shape) -> tuple[Shape, int]:
     """Return the shape that indexing `axes` gives, and where the index dimensions begin in it."""
     at = axes[0] if axes[-1] - axes[0] + 1 == len(axes) else 0

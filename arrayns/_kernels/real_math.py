@@ -1,5 +1,7 @@
 """Real functions that XLA computes slowly, or less accurately than a few ulp."""
 
+import math
+
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -86,22 +88,26 @@ def atanh(x: Array) -> Array:
     return (log1p(x) - log1p(-x)) / 2 if _needs_repair() else lax.atanh(x)
 
 
+# XLA's own take two exponentials, and older ones lose bits. JAX's rewrites would undo these.
+
+
 def _halved_exp(size: Array) -> Array:
-    root = lax.exp(size / 2)
-    return jnp.where(
-        size < np.log(jnp.finfo(size.dtype).max) - 1, lax.exp(size) / 2, root / 2 * root
-    )
+    near_overflow = size > np.log(jnp.finfo(size.dtype).max) - 1
+    factor = jnp.where(near_overflow, const(np.e / 2, size), const(0.5, size))
+    return lax.exp(size - near_overflow) * factor
 
 
 def cosh(x: Array) -> Array:
-    if not _needs_repair():
+    if lowering.get().one is None:
         return lax.cosh(x)
     half = _halved_exp(abs(x))
     return half + 0.25 / half
 
 
 def sinh(x: Array) -> Array:
-    if not _needs_repair():
+    if lowering.get().one is None:
         return lax.sinh(x)
-    half = _halved_exp(abs(x))
-    return jnp.where(abs(x) < 1, lax.sinh(x), jnp.copysign(half - 0.25 / half, x))
+    half, square, series = _halved_exp(abs(x)), x * x, 0.0
+    for power in range(19 if x.dtype.itemsize == 8 else 11, 1, -2):
+        series = (series + 1 / math.factorial(power)) * square
+    return jnp.where(abs(x) < 1, x + x * series, jnp.copysign(half - 0.25 / half, x))

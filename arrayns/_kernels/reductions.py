@@ -1,6 +1,7 @@
 """Reductions along any axes."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +19,7 @@ from .ordering import convert, extreme, has_nan, is_complex, is_float, sort_keys
 
 _BLOCK = 32  # XLA's CPU backend fuses a reduction with its operand only up to this length
 _BLOCKED_FROM = 1 << 13
+_LANES = 128  # a shorter inner loop is mostly scalar, and a far longer one outruns the prefetcher
 
 Reducer = Callable[[Array, Shape], Array]
 
@@ -30,25 +32,40 @@ def _rule(x: Type, *, axes: Shape, keepdims: bool, dtype: DType) -> tuple[Shape,
     return reduced_shape(x.shape, axes, keepdims), dtype
 
 
-def _in_blocks(reduce: Reducer, x: Array, axes: Shape, first: Reducer | None = None) -> Array:
+def _tiling(length: int, inner: int) -> tuple[int, int]:
+    """Return how many rows one block combines, and how many blocks are summed side by side."""
+    abreast = 1 << (-(-_LANES // inner) - 1).bit_length()
+    if length < 4 * _BLOCK * abreast:
+        abreast = 1
+    block = next((k for k in range(_BLOCK, 3, -1) if length % (k * abreast) == 0), _BLOCK)
+    if abreast == inner == 1 and length >= 16 * block:
+        abreast = length // block
+    return block, abreast
+
+
+def _in_blocks(
+    reduce: Reducer, neutral: Any, x: Array, axes: Shape, first: Reducer | None = None
+) -> Array:
     """Reduce short blocks first, so that the operand is read once and never stored."""
     axis = max(axes, key=lambda a: x.shape[a], default=0)
     if not axes or x.size < _BLOCKED_FROM or x.shape[axis] <= _BLOCK:
         return reduce(x, axes)
-    length = x.shape[axis]
-    block = next((k for k in range(_BLOCK, 3, -1) if length % k == 0), _BLOCK)
-    count = length // block
-    head = lax.slice_in_dim(x, 0, count * block, axis=axis)
-    # Along the last axis, blocks are interleaved so that neighbours fill the vector lanes.
-    interleaved = axis == x.ndim - 1 and count >= 16
-    split = (block, count) if interleaved else (count, block)
-    head = head.reshape(x.shape[:axis] + split + x.shape[axis + 1 :])
-    first = first or reduce
-    partial = first(head, (axis if interleaved else axis + 1,))
-    if count * block < length:
-        tail = first(lax.slice_in_dim(x, count * block, length, axis=axis), (axis,))
-        partial = lax.concatenate([partial, jnp.expand_dims(tail, axis)], axis)
-    return reduce(partial, axes)
+    before, length, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
+    block, abreast = _tiling(length, math.prod(after))
+    tile = block * abreast
+    whole = length // tile * tile
+    parts = [lax.slice_in_dim(x, 0, whole, axis=axis)]
+    if whole < length:
+        widths = [(0, -length % tile * (a == axis), 0) for a in range(x.ndim)]
+        parts += [lax.pad(lax.slice_in_dim(x, whole, length, axis=axis), neutral(x.dtype), widths)]
+    row = (abreast * math.prod(after),) if abreast > 1 else after
+    # Joined, the two parts share a loop. Apart, XLA would store a costly operand for them.
+    partial = lax.concatenate(
+        [(first or reduce)(p.reshape(*before, -1, block, *row), (axis + 1,)) for p in parts], axis
+    )
+    if abreast > 1:  # XLA's loop takes the shape of the last reshape that it can reach
+        partial = lax.optimization_barrier(partial)
+    return reduce(partial.reshape(*before, -1, *after), axes)
 
 
 def _reduction(name: str, reduce: Reducer, neutral: Callable[[DType], Any]) -> Op:
@@ -59,7 +76,7 @@ def _reduction(name: str, reduce: Reducer, neutral: Callable[[DType], Any]) -> O
         return reduce(x, axes).astype(dtype).reshape(reduced_shape(x.shape, axes, keepdims))
 
     op = Op(name, functools.partial(kernel, reduce), Kind.REDUCE, _rule)
-    blocked = functools.partial(_in_blocks, reduce)
+    blocked = functools.partial(_in_blocks, reduce, neutral)
     op.register(DispatchKey.DenseCPU)(functools.partial(kernel, blocked))
     op.register(DispatchKey.Traced)(op.portable)
 
@@ -81,7 +98,11 @@ def _extremum(reduce: Callable[..., Array], greatest: bool, x: Array, axes: Shap
     return lax.complex(real.reshape(imag.shape), imag)
 
 
-total = _reduction("sum", lambda x, axes: jnp.sum(x, axes, x.dtype), lambda d: d.type(0))
+def _zero(dtype: DType) -> Any:
+    return dtype.type(0)
+
+
+total = _reduction("sum", lambda x, axes: jnp.sum(x, axes, x.dtype), _zero)
 product = _reduction("prod", lambda x, axes: jnp.prod(x, axes, x.dtype), lambda d: d.type(1))
 any_true = _reduction("any", jnp.any, lambda d: np.False_)
 all_true = _reduction("all", jnp.all, lambda d: np.True_)
@@ -102,7 +123,7 @@ def _sum_or_count(x: Array, *, axes: Shape, keepdims: bool, dtype: DType) -> Arr
         return _sum_in_blocks(x, axes=axes, keepdims=keepdims, dtype=dtype)  # type: ignore[operator]
     # A block's count fits in a byte, and eight times as many bytes fit in a vector.
     found = _in_blocks(
-        lambda y, a: y.sum(a, dtype), x.astype("u1"), axes, lambda y, a: y.sum(a, "u1")
+        lambda y, a: y.sum(a, dtype), _zero, x.astype("u1"), axes, lambda y, a: y.sum(a, "u1")
     )
     return found.reshape(reduced_shape(x.shape, axes, keepdims))
 
@@ -133,6 +154,21 @@ def _first_extreme(valid: Any, x: Array, *, axis: int, keepdims: bool, greatest:
 def arg_extreme(x: Array, **params: Any) -> Array:
     """Return where the first greatest, or least, element is along an axis."""
     return _first_extreme(True, x, **params)
+
+
+@arg_extreme.register(DispatchKey.DenseCPU)
+def _arg_extreme_by_tiles(x: Array, *, axis: int, keepdims: bool, greatest: bool) -> Array:
+    """Find the first tile of a long vector that holds the extreme, and search only that again."""
+    tile = _BLOCK * _LANES
+    if x.ndim > 1 or x.size < 16 * tile or is_complex(x) or (is_float(x) and may_flush()):
+        return _first_extreme(True, x, axis=axis, keepdims=keepdims, greatest=greatest)
+    search = functools.partial(_first_extreme, True, axis=0, greatest=greatest)
+    tiles = (x[: len(x) // tile * tile].reshape(-1, tile), x[None, -tile:])
+    bests = [
+        (amax if greatest else amin)(t, axes=(1,), keepdims=False, dtype=x.dtype) for t in tiles
+    ]
+    start = jnp.minimum(search(jnp.concatenate(bests), keepdims=False) * tile, len(x) - tile)
+    return start + search(lax.dynamic_slice_in_dim(x, start, tile), keepdims=keepdims)
 
 
 @arg_extreme.register(DispatchKey.AnyBounded)

@@ -86,11 +86,20 @@ def write(x: Array, value: Array, *starts: Array, window: Window | Strides) -> A
     value = value.reshape([window.core[axis] for axis in window.order])
     value = value.transpose(np.argsort(window.order).tolist())
     value = (lax.rev(value, window.flips) if window.flips else value).reshape(window.counts)
-    frame, places = x.reshape(window.frame), window.place(starts)
-    if window.spans == window.counts:
-        frame = lax.dynamic_update_slice(frame, value, places, allow_negative_indices=False)
-        return frame.reshape(x.shape)
-    pitches = [math.prod(window.frame[axis + 1 :]) for axis in range(frame.ndim)]
+    places = window.place(starts)
+    if not any(length % step for length, step in zip(window.frame, window.steps)):
+        # Folded into rows of one step, each strided axis has its elements in one column.
+        axes = []
+        for length, count, step, place in zip(window.frame, window.counts, window.steps, places):
+            if step == 1:
+                axes.append((length, count, place))
+            else:
+                axes += [(length // step, count, place // step), (step, 1, place % step)]
+        frame, counts, corner = zip(*axes) if axes else ((), (), ())
+        return lax.dynamic_update_slice(
+            x.reshape(frame), value.reshape(counts), corner, allow_negative_indices=False
+        ).reshape(x.shape)
+    pitches = [math.prod(window.frame[axis + 1 :]) for axis in range(len(window.frame))]
     offset = sum(place * pitch for place, pitch in zip(places, pitches))
     strides = Strides(window.counts, tuple(s * p for s, p in zip(window.steps, pitches)))
     return write(x, value, offset, window=strides)

@@ -33,6 +33,8 @@ def matmul(x1: Array, x2: Array, /) -> Array:
     a, b = promoted(x1, x2)
     if not a.ndim or not b.ndim or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
         raise ValueError(f"shapes {a.shape} and {b.shape} have no common inner dimension")
+    if a.ndim == b.ndim == 1 and a.dtype.itemsize > 2:
+        return sum(a * b, dtype=a.dtype)  # which fuses with what makes the vectors
     broadcast_shapes(a.shape[:-2], b.shape[:-2])
     transposed = (_is_transposed(a), _is_transposed(b))  # XLA would copy such a view first
     a, b = (x.mT if swap else x for x, swap in zip((a, b), transposed))

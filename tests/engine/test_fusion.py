@@ -115,6 +115,15 @@ def test_writes_reuse_the_buffer():
     assert xp.const_data_ptr(x) == address and float(held) == 50 and float(x[99]) == 99
 
 
+def test_in_place_operators_reuse_a_large_buffer():
+    x = computed(np.zeros(1_000_000))
+    address = xp.const_data_ptr(x)
+    for _ in range(3):
+        x += 1
+        assert xp.const_data_ptr(x) == address
+    assert float(xp.sum(x)) == 3e6
+
+
 @pytest.mark.parametrize(
     "observer", [lambda x: x.copy(), lambda x: x + 0, np.asarray, xp.Array.to_jax]
 )

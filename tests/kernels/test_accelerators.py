@@ -33,6 +33,7 @@ def exercise():
         m**0.5,
         xp.acosh(m),
         -z.real,
+        +z,
         m.view("u1"),
         m.to_device("cpu:1"),
         xp.eye(2, dtype="f4"),

@@ -114,6 +114,48 @@ def test_reductions_and_scans_along_every_axis(kernels, shape):
             )
 
 
+@pytest.mark.parametrize("shape", [(70_001,), (3, 16_411), (2, 4099, 3), (6400, 20)], ids=str)
+@pytest.mark.parametrize("dtype", ["i1", "f4", "c16"])
+def test_the_padding_of_a_last_tile_never_shows(shape, dtype):
+    data, axis = rng.integers(1, 9, shape).astype(dtype), np.argmax(shape)
+
+    def summarise(xp, x):
+        signs, options = xp.sign(x), {"axis": int(axis)}
+        extremes = [xp.min(x, **options), xp.max(-x, **options), xp.all(x, **options)]
+        return [*extremes, xp.sum(x, **options), xp.prod(signs), xp.any(x - x, **options)]
+
+    for found, expected in zip(xp.block_until_ready(summarise(xp, A(data))), summarise(np, data)):
+        same(found, expected)
+
+
+@pytest.mark.parametrize("length", [65_536, 70_001])
+def test_the_first_extreme_of_a_long_vector_wins(length):
+    for places in ([0], [4095, 4096], [4096, 9000], [length - 4097, length - 1], [length - 1]):
+        for peak in (2.0, np.nan):
+            data = rng.random(length)
+            data[places] = peak
+            assert xp.argmax(A(data)) == xp.argmin(A(-data)) == places[0]
+
+
+@pytest.mark.parametrize("shape", [(12, 6), (13, 7), (600, 300)], ids=str)
+def test_strided_writes_and_rolls(kernels, shape):
+    data = rng.random(shape)
+    x = A(data)
+    for key in (np.s_[1::2], np.s_[::-3, 1::2], np.s_[5, 2::3], np.s_[3:9:2, 1:4]):
+        data[key] = new = rng.random(data[key].shape)
+        x[key] = A(new)
+        same(x, data)
+    for shift in (-1, 0, 5, 1000):
+        same(xp.roll(x, shift, axis=1), np.roll(data, shift, 1))
+
+
+def test_products_with_one_column():
+    a, b = rng.integers(-9, 9, (2, 3000, 4)).astype("f8")
+    same(A(a).T @ A(b)[:, :1], a.T @ b[:, :1])
+    same(A(a) @ A(b[:1]).T, a @ b[:1].T)
+    same(A(a[:, :0]) @ A(b[:0, :1]), np.zeros((3000, 1)))
+
+
 def test_the_last_of_repeated_indices_is_set(kernels):
     x = xp.zeros(3)
     x[A([0, 2, -1, 0])] = A([1.0, 2, 3, 4])
