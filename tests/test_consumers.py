@@ -91,6 +91,8 @@ def test_pytorch_through_dlpack():
     same(x, DATA + 1)
     assert torch.from_dlpack(x[:, ::-1]).tolist() == (DATA + 1)[:, ::-1].tolist()
     assert A(torch.ones(2, dtype=torch.bfloat16)).dtype == xp.bfloat16
+    with pytest.raises(BufferError, match="resolve_neg"):
+        A(torch.tensor([1j]).conj().imag)
 
 
 def test_work_queued_by_pytorch_is_seen_and_ours_is_seen_by_it(device):

@@ -13,7 +13,7 @@ from arrayns_devices import Device, DeviceMesh, current_device, narrow
 
 from .._engine.bind import adopt, bind, foreign, snapshot, wait
 from .._engine.buffers import ALIGNMENT, place
-from .._engine.state import lock
+from .._engine.state import apart_from_caller, lock
 from .._engine.steps import common_device
 from .._engine.tape import my_tapes, tapes
 from .._engine.types import MAX_RANK, DType, Mode, check_limits
@@ -188,9 +188,20 @@ def from_jax(data: Any, beside: Device | None = None) -> Array:
     elif data.is_deleted():
         raise ValueError("the jax.Array was deleted or donated")
     else:
-        device = _holder(data.sharding, beside)
+        device, data = _holder(data.sharding, beside), _row_major(data)
     with lock:
         return wrap(foreign(data, device))
+
+
+def _row_major(data: jax.Array) -> jax.Array:
+    """Return `data`, or a copy if compiled programs would refuse its layout or kind of memory."""
+    sharding = data.sharding
+    kind = next(iter(sharding.addressable_devices)).default_memory().kind
+    order = data.ndim > 1 and data.format.layout and data.format.layout.major_to_minor
+    if sharding.memory_kind == kind and (not order or order == tuple(range(data.ndim))):
+        return data
+    with apart_from_caller():
+        return jax.numpy.copy(jax.device_put(data, sharding.with_memory_kind(kind)))
 
 
 def _holder(sharding: Any, beside: Device | None) -> Device:
@@ -229,17 +240,21 @@ def _borrowed(data: jax.Array, device: Device) -> Array:
 
 def from_capsule_owner(obj: Any, share: bool) -> Any:
     """Return the memory behind `obj.__dlpack__`: an ndarray on the host, or else an array."""
+    if getattr(obj, "is_neg", bool)():  # PyTorch would export it without the sign
+        raise BufferError("the tensor has a pending negation. Call resolve_neg() on it first.")
     if obj.__dlpack_device__()[0] in (1, 3):  # the host's memory, pageable or pinned
         try:
             return np.from_dlpack(obj)
         except (RuntimeError, BufferError):  # NumPy lacks bfloat16
             pass
     try:
-        with jax.enable_x64(True), jax.ensure_compile_time_eval():
+        with apart_from_caller():
             data = jax.dlpack.from_dlpack(obj)
     except RuntimeError as error:
         raise BufferError(f"the tensor cannot be imported: {error}") from None
-    x = _borrowed(data, Device(next(iter(data.devices()))))
+    if (usable := _row_major(data)) is not data and share:
+        raise BufferError("copy=False needs contiguous memory. Leave copy=None to take a snapshot.")
+    x = _borrowed(usable, Device(next(iter(data.devices()))))
     return x if share else lazy_copy(x)
 
 

@@ -96,7 +96,7 @@ def to_dlpack(x: Array, stream: Any, max_version: Any, dl_device: Any, copy: boo
     if dl_device is not None and tuple(dl_device) != dlpack_device(x):
         if copy is False or tuple(dl_device) != (1, 0):
             raise BufferError(f"cannot export an array on {x.device} to DLPack device {dl_device}")
-        return np.array(to_numpy(x)).__dlpack__(max_version=max_version)
+        return to_numpy(x).__dlpack__(max_version=max_version, copy=True)
     if isinstance(mesh := x.device, DeviceMesh):
         if copy is not False:
             return to_dlpack(convert.moved(x, Device("cpu")), stream, max_version, None, True)
@@ -119,21 +119,24 @@ def to_dlpack(x: Array, stream: Any, max_version: Any, dl_device: Any, copy: boo
             if copy is False:
                 raise BufferError("copy=False, but this view can be exported only as a copy")
             if as_ndarray:
-                return np.array(to_numpy(x), order="C").__dlpack__(
-                    max_version=max_version, copy=copy
-                )
+                return to_numpy(x).__dlpack__(max_version=max_version, copy=True)
             node = bind(movement.duplicate, value(x))
             export(node)
-            return buffer_of(node).share().__dlpack__(stream=stream)
+            return _capsule(buffer_of(node).share())
         node = _lend(owner)
         if not as_ndarray:
-            return on_device(node).__dlpack__(stream=stream)
+            return _capsule(on_device(node))
         shown = host_view(node, layout)
         if writable and layout.size:
             shown = np.asarray(_Writable(shown))
         elif writable:
             shown = np.array(shown)
         return shown.__dlpack__(max_version=max_version)
+
+
+def _capsule(data: jax.Array) -> Any:
+    # Finished work is safe on every stream. JAX would take -1, for "no stream", as an address.
+    return data.block_until_ready().__dlpack__()
 
 
 class _Writable:

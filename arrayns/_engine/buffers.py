@@ -12,7 +12,7 @@ import numpy as np
 from arrayns_devices import Device, DeviceMesh
 
 from .spread import collect, spread
-from .state import process, refuse_if_forked
+from .state import apart_from_caller, process, refuse_if_forked
 from .types import DType, Shape, Type
 
 ALIGNMENT = 64  # XLA uses host memory in place only if it is aligned like this
@@ -116,7 +116,7 @@ def place(data: Any, device: Device, *, copy: bool = False) -> jax.Array:
     refuse_if_forked()
     if isinstance(device, DeviceMesh):
         return spread(data, device)
-    with jax.enable_x64(True), jax.ensure_compile_time_eval():
+    with apart_from_caller():
         return jax.device_put(data, device.jax_device, may_alias=False if copy else None)
 
 

@@ -10,7 +10,7 @@ import jax
 from arrayns_devices import Device
 
 from . import disk_cache
-from .state import process, refuse_if_forked
+from .state import apart_from_caller, process, refuse_if_forked
 
 # Older versions flush subnormals regardless, are less accurate, and miscompile 512-bit `atan`.
 MODERN = jax.__version_info__ >= (0, 12, 2)
@@ -83,7 +83,7 @@ def compile_function(
     entry = (
         disk_cache.entry_for((name, types, device, donated, options), hardware) if stored else None
     )
-    with jax.enable_x64(True), jax.disable_jit(False):
+    with apart_from_caller():
         compiled = entry and disk_cache.load(entry, hardware)
         if compiled:
             process.disk_hits += 1

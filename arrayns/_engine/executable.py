@@ -20,7 +20,7 @@ from .helpers import uninterrupted
 from .ops import Kind
 from .program import Program
 from .spread import MeshProgram
-from .state import process, refuse_if_forked
+from .state import apart_from_caller, process, refuse_if_forked
 from .types import DType, Type
 
 # A launch that allocates more than this is waited for, so that a failed allocation is seen while
@@ -141,7 +141,7 @@ class Executable:
             args.append(_spare(self.types[position]))
         for slot in self.passed:
             args.append(inputs[slot].buffer.data)
-        with jax.enable_x64(True):
+        with apart_from_caller() if jax.config.jax_disable_jit else jax.enable_x64(True):
             results = loaded.compiled(*args, *packs, loaded.one)
         for slot in self.donated:
             inputs[slot].buffer.disown()
@@ -200,16 +200,22 @@ def _one(device: Device) -> jax.Array:
 
 
 @functools.lru_cache(64)
-def allocator(type_: Type) -> Any:
+def _allocator(type_: Type) -> Any:
     return compile_function(
         f"empty {type_}", lambda: lax.empty(type_.shape, type_.dtype), [], type_.device
     )
 
 
+def allocate(type_: Type) -> jax.Array:
+    """Return a new buffer with arbitrary contents."""
+    with apart_from_caller():
+        return _allocator(type_)().block_until_ready()
+
+
 def _spare(type_: Type) -> jax.Array:
     """Return a buffer for XLA to write an output into."""
     recycled = take_recycled(type_)
-    return allocator(type_)().block_until_ready() if recycled is None else recycled
+    return allocate(type_) if recycled is None else recycled
 
 
 def forget_compiled() -> None:

@@ -10,9 +10,9 @@ from jax import lax
 from .bind import on_device
 from .buffers import Buffer
 from .compiler import compile_function
-from .executable import allocator
+from .executable import allocate
 from .graph import Node, leaf
-from .state import process
+from .state import apart_from_caller, process
 from .steps import input_step
 from .types import Type
 
@@ -31,10 +31,11 @@ def aligned_copy(node: Node, alignment: int) -> tuple[Node, int]:
     type_, data = node.type, on_device(node)
     length = type_.size + alignment // type_.dtype.itemsize + 1
     step = input_step((length,), type_.dtype, type_.device)
-    room, insert = allocator(step.type)().block_until_ready(), _inserter(type_, step.type)
+    room, insert = allocate(step.type), _inserter(type_, step.type)
     address = room.unsafe_buffer_pointer()
     offset = -address % alignment // type_.dtype.itemsize
-    filled = insert(room, data, np.int32(offset)).block_until_ready()
+    with apart_from_caller():
+        filled = insert(room, data, np.int32(offset)).block_until_ready()
     process.launches += 2
     if filled.unsafe_buffer_pointer() != address:
         raise RuntimeError(f"XLA moved a buffer on {type_.device}, so it cannot be aligned")

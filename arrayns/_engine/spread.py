@@ -16,6 +16,7 @@ from jax.sharding import NamedSharding, PartitionSpec
 from arrayns_devices import Device, DeviceMesh
 
 from .compiler import Effort, compile_function
+from .state import apart_from_caller
 from .types import Shape, Type
 
 
@@ -62,7 +63,7 @@ def _resizer(shape: Shape, target: NamedSharding) -> Any:
 
 
 def _resized(data: jax.Array, shape: Shape, target: NamedSharding) -> jax.Array:
-    with jax.enable_x64(True), jax.core.eval_context():
+    with apart_from_caller():
         return _resizer(shape, target)(data)
 
 
@@ -75,7 +76,7 @@ def spread(data: Any, mesh: DeviceMesh) -> jax.Array:
             return np.asarray(data)
         return with_rows(data[index], buffer.shape[0] // len(mesh), np)
 
-    with jax.enable_x64(True), jax.core.eval_context():
+    with apart_from_caller():
         if not isinstance(data, jax.Array):
             return jax.make_array_from_callback(buffer.shape, buffer.sharding, block)
         if data.shape == buffer.shape:

@@ -1,8 +1,12 @@
-"""What the whole process shares: the lock, the running totals and the fork guard."""
+"""What the whole process shares: the lock, the running totals, the fork guard and JAX itself."""
 
+import contextlib
 import os
 import threading
+from collections.abc import Iterator
 from typing import NamedTuple
+
+import jax
 
 # Held from reading an array's node until the node built on it is registered, and from deciding
 # who owns a buffer until the launch. So every live reference is visible to that decision.
@@ -39,6 +43,13 @@ process = _Process()
 def stats() -> Stats:
     """Return how many programs this process has compiled and launched so far."""
     return Stats(process.compiles, process.launches, process.disk_hits, process.waits)
+
+
+@contextlib.contextmanager
+def apart_from_caller() -> Iterator[None]:
+    """Allow 64 bits, and leave the trace, mesh and `disable_jit` of this thread's JAX code."""
+    with jax.enable_x64(True), jax.core.eval_context(), jax.set_mesh(None), jax.disable_jit(False):
+        yield
 
 
 def refuse_if_forked() -> None:

@@ -14,6 +14,7 @@ from arrayns_devices import Device, DispatchKey, DispatchKeySet
 
 from .ops import Op, Staged, pick, tracing
 from .spread import replicate_small
+from .state import apart_from_caller
 from .types import DType, Mode, Shape, Type, type_of
 
 Params: TypeAlias = tuple[tuple[str, Any], ...]
@@ -118,7 +119,7 @@ def op_step(op: Op, types: tuple[Type, ...], params: Params, bounded: bool = Fal
     if op.rule:
         results: Any = jax.ShapeDtypeStruct(*op.rule(*operands, **keywords))
     else:
-        with tracing(keys.add(DispatchKey.Traced), device, None):
+        with apart_from_caller(), tracing(keys.add(DispatchKey.Traced), device, None):
             structs = [t.struct() for t in operands]
             results = jax.eval_shape(functools.partial(op.portable, **keywords), *structs)
     several = isinstance(results, tuple | list)

@@ -1,5 +1,6 @@
 import array
 import base64
+import ctypes
 import pickle
 
 import array_api_compat
@@ -7,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax.experimental.layout import Format, Layout
 
 import arrayns as xp
 from helpers import DTYPES, A, aligned, computed, same
@@ -168,6 +170,45 @@ def test_dlpack_of_views():
     assert jnp.from_dlpack(A([1.0], dtype=xp.bfloat16)).dtype == jnp.bfloat16
     with pytest.raises(BufferError):
         np.from_dlpack(x[:, ::-1], copy=False)
+
+
+def test_a_capsule_says_whether_it_is_read_only_or_a_copy():
+    def flags(x, **options):
+        capsule = ctypes.py_object(x.__dlpack__(max_version=(1, 0), **options))
+        opener = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        address = opener(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+        return ctypes.c_uint64.from_address(address + 24).value
+
+    x, (read_only, copied) = xp.arange(6, device="cpu"), (1, 2)
+    assert (flags(x), flags(xp.read_only(x))) == (0, read_only)
+    assert flags(x, copy=True) == flags(x[::-1]) == copied
+
+
+def edit_and_sum(x):
+    y = xp.linalg.matrix_power(x * 2, 1)
+    y[0, 0] = 5
+    return xp.sum(xp.reshape_contiguous(y[:, 1:], (-1,), alignment=1024)) + y[0, 0]
+
+
+@pytest.mark.parametrize("column_major", [False, True])
+def test_a_jax_array_may_have_any_layout_and_kind_of_memory(device, column_major):
+    data = np.arange(9, dtype="f4").reshape(3, 3)
+    place = jax.device_put(data, device.jax_device).sharding
+    place = Format(Layout((1, 0)), place) if column_major else place.with_memory_kind("pinned_host")
+    x = A(jax.device_put(data, place))
+    assert float(edit_and_sum(x)) == 59
+    same(x[1:, ::2], data[1:, ::2])
+
+
+@pytest.mark.parametrize("side", [5, 601])
+@pytest.mark.parametrize("setting", ["mesh", "no jit"])
+def test_the_callers_jax_settings_do_not_reach_our_programs(setting, side):
+    side += setting == "mesh"  # so that nothing is compiled already
+    mesh = jax.make_mesh((2,), ("a",), devices=jax.devices("cpu")[:2])
+    with jax.set_mesh(mesh) if setting == "mesh" else jax.disable_jit():
+        x = xp.ones((side, side))
+        assert float(edit_and_sum(x)) == float(xp.jit(edit_and_sum)(x)) == 2 * side * (side - 1) + 5
+        assert float(xp.sum(x.to_device(xp.DeviceMesh(["cpu:0", "cpu:1"])) + 1)) == 2 * x.size
 
 
 @SIZES
