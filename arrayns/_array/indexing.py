@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from .._engine.bind import adopt, bind, bind_bounded, host, number
+from .._engine.bind import bind, bind_bounded, element, host, number
 from .._engine.graph import Node
 from .._engine.state import lock
 from .._engine.types import Shape
@@ -19,6 +17,7 @@ from .keys import element_offset, is_mask, out_of_bounds, position, split_key
 from .layout import Layout
 from .storage import (
     assign,
+    at_hand,
     is_on_host,
     layout_of,
     lazy_copy,
@@ -120,10 +119,9 @@ def gather(x: Array, arrays: list[Array], axes: Shape) -> Array:
 
 def getitem(x: Array, key: Any) -> Array:
     if x._view is None and type(key) is not slice:
-        with lock:
-            node = x._node
-            if element_offset(node.step.type.shape, key) is not None and is_on_host(node):
-                return wrap(adopt(np.array(host(node)[key]), node.step.type.device))
+        type_ = x._node.step.type
+        if element_offset(type_.shape, key) is not None and (data := at_hand(x)) is not None:
+            return wrap(element(data[key], type_))
     view, arrays, axes, at, is_element = split_key(x, key)
     if not arrays:
         if not is_element:

@@ -192,6 +192,15 @@ def is_on_host(node: Node) -> bool:
     )
 
 
+def at_hand(x: Array) -> np.ndarray | None:
+    """Return the value of the owner `x`, if Python can look at it directly."""
+    buffer = x._node.buffer
+    if buffer is not None and (data := buffer.host) is not None and not tapes:
+        return data  # this needs no lock, since XLA overwrites nothing that an ndarray shows
+    with lock:
+        return host(x._node) if is_on_host(x._node) else None
+
+
 def host_view(node: Node, layout: Layout) -> np.ndarray:
     """Return the elements of `layout` as a read-only ndarray, without copying them."""
     whole, size = host(node), node.step.type.dtype.itemsize

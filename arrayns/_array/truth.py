@@ -11,7 +11,7 @@ from .._kernels.reductions import all_true, any_true
 from . import apply, convert
 from .array import Array
 from .dtypes import BOOL
-from .storage import is_on_host, value
+from .storage import at_hand, is_on_host, value
 
 
 def is_nonzero(x: Array, /) -> bool:
@@ -41,6 +41,8 @@ def is_nonzero(x: Array, /) -> bool:
 
 def item(x: Array) -> Any:
     """Return the only element of `x` as a Python number."""
+    if x._view is None and x._node.step.type.size == 1 and (data := at_hand(x)) is not None:
+        return data.item()
     with lock:
         node = value(x)
         if node.step.type.size != 1:

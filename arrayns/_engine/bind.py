@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,7 +19,7 @@ from .spread import without_padding
 from .state import lock
 from .steps import Step, input_step, op_step, pick_step
 from .tape import my_tapes, tapes
-from .types import LARGE, DType, Mode
+from .types import LARGE, DType, Mode, Type
 from .wide import call_wide, needs_care
 
 
@@ -102,6 +103,18 @@ def adopt(data: np.ndarray, device: Device) -> Node:
             audit()
             admit(node)
     return node
+
+
+def element(number: np.generic, source: Type) -> Node:
+    """Return a 0-d value that was read from an array of type `source`. This is `adopt`, faster."""
+    data = np.array(number)
+    data.setflags(False)
+    return leaf(_element_step(source), Buffer(data, False, data))
+
+
+@functools.lru_cache(256)
+def _element_step(source: Type) -> Step:
+    return input_step((), source.dtype, source.device, Mode.DEFERRED, True)
 
 
 def snapshot(data: np.ndarray, dtype: DType, device: Device) -> Node:
