@@ -34,7 +34,15 @@ matmul.register(DispatchKey.Traced)(matmul.portable)
 def _matmul_on_cpu(a: Array, b: Array, *, transposed: tuple[bool, bool]) -> Array:
     if a.ndim == b.ndim == 2 and b.shape[not transposed[1]] == 1:
         return matmul(a, b.reshape(-1), transposed=(transposed[0], False))[:, None]
-    if a.ndim + b.ndim != 3 or a.dtype.itemsize < 4 or a.dtype.kind == "c":
+    plain = a.dtype.itemsize >= 4 and a.dtype.kind != "c"
+    if plain and a.ndim == b.ndim == 2 and transposed == (True, False):
+        # The library divides work by the result's tiles, of which `X.T @ X` has too few.
+        least, most = max(256, 8 * a.shape[1], 8 * b.shape[1]), min(len(a) // 4, 8192)
+        if rows := next((n for n in range(most, least, -1) if len(a) % n == 0), None):
+            stacks = (x.reshape(len(x) // rows, rows, x.shape[1]) for x in (a, b))
+            parts = matmul.portable(*stacks, transposed=transposed)
+            return total(parts, axes=(0,), keepdims=False, dtype=a.dtype)
+    if not plain or a.ndim + b.ndim != 3:
         return matmul.portable(a, b, transposed=transposed)
     # XLA fuses a product with a vector into its neighbours and then runs it one element at a
     # time. As a sum it stays vectorised.
