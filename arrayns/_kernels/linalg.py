@@ -1,5 +1,6 @@
 """Products and factorisations. Those that can fail also return whether they did."""
 
+from collections.abc import Callable
 from typing import Any
 
 import jax.numpy as jnp
@@ -123,6 +124,47 @@ def svd(x: Array, *, full: bool, vectors: bool) -> list[Any]:
     if vectors:
         return [*lax.linalg.svd(x, full_matrices=full), failed]
     return [lax.linalg.svd(x, full_matrices=False, compute_uv=False), failed]
+
+
+def _shortened(x: Array) -> tuple[Array, Callable[[Array], Array]]:
+    """Return a short matrix with the same R, and what turns its left factor into that of `x`.
+
+    Each block of a tall matrix is factorised within the cache. The first rows stay as they are,
+    since they decide the signs that LAPACK gives.
+    """
+    width = x.shape[-1]
+    rows = max(1024, 8 * width)
+    if x.ndim > 2 or not width or len(x) < 16 * rows:
+        return x, lambda left: left
+    kept = width + (len(x) - width) % rows
+    q, r = lax.linalg.qr(x[kept:].reshape(-1, rows, width), full_matrices=False)
+
+    def lengthened(left: Array) -> Array:
+        return jnp.concatenate([left[:kept], (q @ left[kept:].reshape(r.shape)).reshape(-1, width)])
+
+    return jnp.concatenate([x[:kept], r.reshape(-1, width)]), lengthened
+
+
+@qr.register(DispatchKey.DenseCPU)
+def _qr_by_blocks(x: Array, *, complete: bool) -> tuple[Array, Array]:
+    if complete:
+        return qr.portable(x, complete=True)
+    short, lengthened = _shortened(x)
+    q, r = qr.portable(short, complete=False)
+    return lengthened(q), r
+
+
+@svd.register(DispatchKey.DenseCPU)
+def _svd_by_blocks(x: Array, *, full: bool, vectors: bool) -> list[Any]:
+    if full and vectors:
+        return svd.portable(x, full=True, vectors=True)
+    short, lengthened = _shortened(x)  # which has a NaN if `x` is not finite
+    first, *rest = svd.portable(short, full=False, vectors=vectors)
+    return [lengthened(first) if vectors else first, *rest]
+
+
+for _op in (qr, svd):  # a block may lack the rank that a derivative needs
+    _op.register(DispatchKey.Traced)(_op.portable)
 
 
 @define(Kind.OPAQUE)

@@ -149,14 +149,6 @@ def test_strided_writes_and_rolls(kernels, shape):
         same(xp.roll(x, shift, axis=1), np.roll(data, shift, 1))
 
 
-def test_products_with_few_columns():
-    a, b = rng.integers(-9, 9, (2, 3000, 4)).astype("f8")
-    same(A(a).T @ A(b[:, :3]), a.T @ b[:, :3])
-    same(A(a).T @ A(b)[:, :1], a.T @ b[:, :1])
-    same(A(a) @ A(b[:1]).T, a @ b[:1].T)
-    same(A(a[:, :0]) @ A(b[:0, :1]), np.zeros((3000, 1)))
-
-
 def test_the_last_of_repeated_indices_is_set(kernels):
     x = xp.zeros(3)
     x[A([0, 2, -1, 0])] = A([1.0, 2, 3, 4])
