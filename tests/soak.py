@@ -4,6 +4,7 @@ import argparse
 import itertools
 import os
 import re
+import traceback
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -40,12 +41,19 @@ def assert_levels_off(step, count):
 
 
 def check_program(seed):
-    (programs.check_plain if seed % 5 else programs.check_jitted)(seed)
+    """Return whether one program passes, and print it if not."""
+    try:
+        (programs.check_plain if seed % 5 else programs.check_jitted)(seed)
+    except Exception:
+        traceback.print_exc()
+        return False
+    return True
 
 
 def random_programs(count=20_000, first=1000):
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        list(pool.map(check_program, range(first, first + count), chunksize=100))
+        passed = sum(pool.map(check_program, range(first, first + count), chunksize=100))
+    assert passed == count, f"{count - passed} programs failed"
     return f"{count} programs gave NumPy's results"
 
 

@@ -41,6 +41,7 @@ class Extent:
 
     def __init__(self, count: Node, capacity: int) -> None:
         self.count = count
+        count.holders.append(ref(self))  # or a write could destroy what it is computed from
         self.capacity = capacity
         self.known: int | None = None
 

@@ -35,7 +35,7 @@ class Node:
     args: tuple[Node, ...]
     buffer: Buffer | None
     readers: list[ref[Node]]  # nodes that have or had this one as an operand
-    holders: list[ref[Any]]  # arrays whose value this is
+    holders: list[ref[Any]]  # arrays whose value this is, and all else that will use it later
     prune_at: int
     weight: int  # about how many pending nodes this one needs, itself included
     unclaimed: int  # how many of those no reader has counted yet

@@ -9,7 +9,7 @@ from . import lockstep
 from .buffers import Buffer
 from .graph import Node, downstream, walk
 from .plan import WORTH_STORING, Plan, plan_for, variant
-from .state import lock
+from .state import lock, process
 from .tape import tapes_paused
 from .types import LARGE, Mode
 
@@ -100,7 +100,7 @@ def _launch(plan: Plan, nodes: Sequence[Node], inside: dict[Node, int]) -> None:
                 needed.update(plan.args[slot])
 
     donors: dict[int, int] = {}
-    if plan.donors:
+    if plan.donors and not process.in_staged_kernel:  # whose variables are no holders
         for position, slot in enumerate((*plan.program.outputs, *extra)):
             donor = plan.donors.get(slot)
             if donor is not None and donor not in needed and donor not in donors.values():
@@ -140,15 +140,19 @@ def _is_dead_after(node: Node, inside: dict[Node, int]) -> bool:
 
 
 def _run_staged(node: Node) -> None:
-    step = node.step
+    step, nested = node.step, process.in_staged_kernel
     assert step.staged is not None
-    with tapes_paused():
-        results = step.staged.run(*node.args, **step.params)
-    if step.parts:
-        pairs = [(part, results[part.step.params["index"]]) for part in node.pending_readers()]
-    else:
-        pairs = [(node, results)]
-    _compute([result for _, result in pairs])
+    try:
+        process.in_staged_kernel = True
+        with tapes_paused():
+            results = step.staged.run(*node.args, **step.params)
+        if step.parts:
+            pairs = [(part, results[part.step.params["index"]]) for part in node.pending_readers()]
+        else:
+            pairs = [(node, results)]
+        _compute([result for _, result in pairs])
+    finally:
+        process.in_staged_kernel = nested
     for target, result in pairs:
         assert result.buffer is not None and result.type is target.type
         target.resolve(result.buffer)

@@ -33,6 +33,7 @@ class _Process:
     waits = 0
     user_kernels = 0
     last_was_brief = False
+    in_staged_kernel = False
     started = False
     forked = False
 

@@ -138,6 +138,17 @@ def test_a_buffer_that_others_see_is_never_overwritten_or_recycled(observer):
     assert not np.asarray(seen).any()
 
 
+@pytest.mark.parametrize(
+    "select", [lambda x: x[x == 2], lambda x: x[xp.nonzero(x == 2)], xp.unique_values]
+)
+def test_a_length_survives_a_write_to_what_it_counts(select):
+    x = computed(np.arange(140_000) % 3)
+    chosen = select(x) + 1
+    x[0] = 2
+    xp.block_until_ready([x, chosen])
+    assert len(chosen) == (3 if select is xp.unique_values else 46_666)
+
+
 def test_dead_buffers_are_recycled():
     x = computed(np.zeros(400_003), device="cpu")
     assert len({xp.const_data_ptr(x + i) for i in range(20)}) <= 2
