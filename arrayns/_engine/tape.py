@@ -33,7 +33,7 @@ class Shadow:
 
 def _keep(node: Node, shadow: Shadow) -> None:
     """Stop a write from overwriting an input, or its operands, while its twin can be replayed."""
-    if node.buffer is None or node.step.type.nbytes >= LARGE:
+    if (shadow.constant and node.buffer is None) or node.step.type.nbytes >= LARGE:
         node.holders = [*(link for link in node.holders if link() is not None), weakref.ref(shadow)]
 
 
