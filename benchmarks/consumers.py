@@ -47,16 +47,16 @@ metrics.pairwise.cosine_similarity(X, X[:30])
 
 # These were chosen afterwards, and nothing was tuned for them.
 UNTUNED = """
-stats.hmean(abs(X) + 1)
-stats.tvar(X, (-1, 1))
-stats.describe(X).variance
-stats.kstat(X, 3, axis=0)
-integrate.simpson(X, axis=0)
-special.log_softmax(X, axis=0)
-preprocessing.PolynomialFeatures(2).fit_transform(X[:, :4])
-discriminant_analysis.LinearDiscriminantAnalysis().fit(X, c).predict_proba(X)
-metrics.explained_variance_score(X[:, :10], X[:, 10:])
-metrics.f1_score(c, c * c % 5, average="macro")
+stats.gzscore(abs(X) + 1)
+stats.ttest_1samp(X, 0.0).statistic
+stats.pmean(abs(X) + 1, 3)
+stats.iqr(X, axis=0)
+integrate.cumulative_simpson(X, axis=0)
+fft.ifft(y)
+preprocessing.Binarizer().fit_transform(X)
+metrics.mean_squared_log_error(abs(X[:, :10]), abs(X[:, 10:]))
+metrics.pairwise.euclidean_distances(X, X[:30])
+metrics.recall_score(c, c * c % 5, average="macro")
 """.strip().splitlines()
 
 
@@ -66,10 +66,10 @@ def scope() -> dict[str, Any]:
     os.environ["SCIPY_ARRAY_API"] = "1"
     names: dict[str, Any] = {}
     exec(
-        "from scipy import fft, integrate, signal, special, stats\n"
+        "from scipy import fft, integrate, special, stats\n"
         "from scipy.cluster import vq\n"
         "from scipy.spatial.transform import Rotation\n"
-        "from sklearn import decomposition, discriminant_analysis, linear_model, metrics\n"
+        "from sklearn import decomposition, linear_model, metrics\n"
         "from sklearn import naive_bayes, preprocessing, set_config\n"
         "set_config(array_api_dispatch=True)",
         names,
