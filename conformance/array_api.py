@@ -28,7 +28,7 @@ def main() -> int:
     parser.add_argument("--uncorrected", action="store_true", help="keep a bug in test_can_cast")
     options, rest = parser.parse_known_args()
 
-    suite = Path(options.suite).expanduser()
+    suite = Path(options.suite).expanduser().absolute()
     if not (suite / "array-api" / "src").is_dir():
         parser.error(f"{suite} is not a checkout of array-api-tests with its array-api submodule")
     environment = {
