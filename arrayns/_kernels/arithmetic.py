@@ -4,12 +4,24 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from .._engine.ops import rounded
+from .._engine.ops import Kernel, lowering, rounded
 from .ordering import const, is_complex, is_float, less, truth
 
 
 def multiply(a: Array, b: Array) -> Array:
     return rounded(a * b) if is_float(a) else jnp.multiply(a, b)
+
+
+def in_double(kernel: Kernel) -> Kernel:
+    """Round a narrow quotient or root correctly, where the hardware's own is approximate."""
+
+    def widened(*xs: Array) -> Array:
+        if not is_float(xs[0]) or xs[0].dtype == np.float64 or lowering.get().one is None:
+            return kernel(*xs)
+        *others, last = (x.astype(np.float64) for x in xs)
+        return kernel(*others, rounded(last)).astype(xs[0].dtype)  # or LLVM narrows it again
+
+    return widened
 
 
 def _float_divmod(a: Array, b: Array) -> tuple[Array, Array]:

@@ -174,6 +174,9 @@ asinh = _math("asinh", lax.asinh, cx.asinh)
 acosh = _math("acosh", lax.acosh, cx.acosh)
 atanh = _math("atanh", real_math.atanh, cx.atanh)
 
+for _op in (divide, reciprocal, sqrt, powers[0.5]):
+    _op.register(DispatchKey.DenseGPU)(arithmetic.in_double(_op.portable))
+
 equal = _comparison("equal", ordering.equal)
 not_equal = _comparison("not_equal", lambda a, b: ~ordering.equal(a, b))
 less = _comparison("less", ordering.less)

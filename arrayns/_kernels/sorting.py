@@ -40,6 +40,8 @@ def permute(x: Array, order: Array) -> Array:
 
 @define(Kind.OPAQUE, lambda x, *, descending: (x.shape, _INT64))
 def argsort(x: Array, *, descending: bool) -> Array:
+    if x.shape[-1] <= 1:  # compiling such a sort for a GPU aborts the process
+        return _columns(x, _INT64)
     keys = _keys(x, descending)
     columns = _columns(x, index_dtype(x.shape[-1]))
     return lax.sort((*keys, columns), num_keys=len(keys))[-1].astype(_INT64)
@@ -47,7 +49,7 @@ def argsort(x: Array, *, descending: bool) -> Array:
 
 @define(Kind.OPAQUE, lambda x, *, descending: (x.shape, x.dtype))
 def sort(x: Array, *, descending: bool) -> Array:
-    if x.dtype.kind in "iu":
+    if x.dtype.kind in "iu" and x.shape[-1] > 1:
         return ~lax.sort(~x, is_stable=False) if descending else lax.sort(x, is_stable=False)
     return permute(x, argsort(x, descending=descending))
 

@@ -69,9 +69,9 @@ def test_a_borrowed_mask_is_counted_at_once_and_each_time():
 @pytest.mark.parametrize("data", [aligned(np.zeros(9))[1:], aligned(np.zeros(9))[::2]])
 def test_memory_that_cannot_be_borrowed(data):
     with pytest.raises(ValueError, match="aligned"):
-        A(data, copy=False)
+        A(data, copy=False, device="cpu")
     with pytest.raises(BufferError, match="aligned"):
-        xp.from_dlpack(data, copy=False)
+        xp.from_dlpack(data, copy=False, device="cpu")
 
 
 def test_ordinary_input_works_as_in_numpy(tmp_path):

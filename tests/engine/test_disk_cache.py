@@ -47,7 +47,7 @@ def test_a_users_kernel_is_neither_stored_nor_replaced_by_a_stored_program(tmp_p
     script = """
         import arrayns as xp
         def result():
-            return float(xp.tanh(xp.asarray(0.0)))
+            return float(xp.tanh(xp.asarray(0.0, device="cpu")))
         with xp.dispatch.register("tanh", xp.dispatch.DispatchKey.DenseCPU, lambda x: x + 7):
             print(result())
         print(result())

@@ -84,6 +84,10 @@ def test_fused_arithmetic_gives_numpys_bits(run, dtype, size):
 
 def test_division_is_not_rewritten(run):
     same(run(lambda x: xp.floor(x / 41), A([41.0, 82.0])), [1.0, 2.0])
+    whole = np.arange(1, 3000, dtype="f4")
+    for found in run(lambda x: (x * x / x, xp.sqrt(x * x), (x * x) ** 0.5), A(whole)):
+        same(found, whole)
+    same(run(xp.reciprocal, A(whole)), 1 / whole)
     same(run(xp.mean, xp.ones(41)), 1.0)
 
 

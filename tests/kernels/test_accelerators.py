@@ -14,7 +14,8 @@ from calls import CALLS, DATA, arguments, evaluate
 from helpers import A
 
 UNSTORED = [
-    jax.export.DisabledSafetyCheck.custom_call(f"cuhybrid_eig_{k}") for k in ("real", "comp")
+    jax.export.DisabledSafetyCheck.custom_call(target)
+    for target in ("cuhybrid_eig_real", "cuhybrid_eig_comp", "cusolver_geev_ffi")
 ]
 
 
@@ -55,7 +56,7 @@ def exercise():
     xp.unique_values(xp.arange(5000, device=xp.DeviceMesh(["cpu:0", "cpu:1"])))
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")  # a second run would find every step made already
 def recorded():
     """One step for each op, with bounded operands and without, that fits a TPU's dtypes."""
     found, intern = {}, steps._intern
@@ -77,6 +78,13 @@ def retargeted(key, device):
     return steps.op_step(op, types, params, bounded), types
 
 
+def lowered_text(step, types, platform):
+    function = jax.jit(lambda one, *values: step.lower(values, one, False))
+    with jax.enable_x64(True):
+        export = jax.export.export(function, platforms=[platform], disabled_checks=UNSTORED)
+        return export(np.float32(1), *(t.struct() for t in types)).mlir_module()
+
+
 # The two left out emit no XLA operation. `xp.linalg.eig` refuses a TPU, for which JAX has none.
 CASES = set(itertools.product(set(ops.table) - {"pick", "transfer"}, ["cuda", "tpu"]))
 
@@ -92,13 +100,18 @@ def test_each_op_lowers(recorded, name, platform):
         else:
             continue
         assert step.staged is None
-        function = jax.jit(lambda one, *values, step=step: step.lower(values, one, False))
-        with jax.enable_x64(True):
-            export = jax.export.export(function, platforms=[platform], disabled_checks=UNSTORED)
-            text = export(np.float32(1), *(t.struct() for t in types)).mlir_module()
+        text = lowered_text(step, types, platform)
         assert "lapack" not in text and "callback" not in text
         lowered += 1
     assert lowered
+
+
+@pytest.mark.parametrize("name", ["sort", "argsort"])
+@pytest.mark.parametrize("length", [1, 2])
+def test_a_gpu_is_never_asked_to_sort_one_element(name, length):
+    types = (type_of((3, length), xp.int32, xp.Device("cuda")),)
+    step = steps.op_step(ops.table[name], types, (("descending", False),), False)
+    assert ("stablehlo.sort" in lowered_text(step, types, "cuda")) == (length > 1)
 
 
 def test_no_cpu_option_reaches_an_accelerator():
