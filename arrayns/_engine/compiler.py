@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -72,8 +73,8 @@ def compile_function(
 ) -> Any:
     """Return an executable that runs outside any JAX trace and consumes its first arguments.
 
-    `name` must say all that `structs` do not about `function`, which is not traced if the cache on
-    disk has that name. On a mesh, `structs` have shardings, and `shardings` are the results'.
+    `name` must say all that `structs` do not about `function`, since the cache on disk goes by
+    it. On a mesh, `structs` have shardings, and `shardings` are the results'.
     """
     refuse_if_forked()
     hardware, options = device.jax_devices, options_for(device.platform, effort)
@@ -83,17 +84,20 @@ def compile_function(
     entry = (
         disk_cache.entry_for((name, types, device, donated, options), hardware) if stored else None
     )
+    if shardings is None:
+        shardings = jax.sharding.make_single_device_sharding(*hardware)
+        structs = [s.update(sharding=shardings) for s in structs]
+    if donated:
+        function = functools.partial(_keeping, function, donated)
     with apart_from_caller():
+        jitted = jax.jit(function, donate_argnums=range(donated), out_shardings=shardings)
         compiled = entry and disk_cache.load(entry, hardware)
         if compiled:
             process.disk_hits += 1
+            # JAX links LAPACK while it lowers a call to it. Without that, the call would crash.
+            if re.search(r'custom_call_target="(lapack|\w*hybrid)_', compiled.as_text()):
+                jitted.lower(*structs)
         else:
-            if shardings is None:
-                shardings = jax.sharding.make_single_device_sharding(*hardware)
-                structs = [s.update(sharding=shardings) for s in structs]
-            if donated:
-                function = functools.partial(_keeping, function, donated)
-            jitted = jax.jit(function, donate_argnums=range(donated), out_shardings=shardings)
             compiled = jitted.lower(*structs).compile(compiler_options=options)
             if entry:
                 disk_cache.store(entry, compiled)

@@ -30,6 +30,16 @@ def test_a_second_process_loads_the_program_and_damage_costs_only_a_compile(tmp_
     assert again() == "20.0 0"
 
 
+def test_a_stored_factorisation_runs_in_a_process_that_compiled_nothing(tmp_path):
+    script = """
+        import arrayns as xp
+        print(complex(xp.linalg.eigvals(xp.eye(3)).sum()), float(xp.linalg.inv(xp.eye(9)).sum()))
+        print(xp.stats().disk_hits == xp.stats().compiles)
+    """
+    for stored in ("False", "True"):
+        assert run_python(script, ARRAYNS_CACHE_DIR=str(tmp_path)) == f"(3+0j) 9.0\n{stored}"
+
+
 @pytest.mark.parametrize("setting", ["", os.devnull + "/impossible"])
 def test_an_unusable_folder_is_ignored(setting):
     assert run_python(SCRIPT, ARRAYNS_CACHE_DIR=setting) == "20.0 0"
