@@ -193,7 +193,7 @@ def from_jax(data: Any, beside: Device | None = None) -> Array:
         return wrap(foreign(data, device))
 
 
-def _row_major(data: jax.Array) -> jax.Array:
+def _row_major(data: Any) -> jax.Array:
     """Return `data`, or a copy if compiled programs would refuse its layout or kind of memory."""
     sharding = data.sharding
     kind = next(iter(sharding.addressable_devices)).default_memory().kind

@@ -107,7 +107,7 @@ def cosh(x: Array) -> Array:
 def sinh(x: Array) -> Array:
     if lowering.get().one is None:
         return lax.sinh(x)
-    half, square, series = _halved_exp(abs(x)), x * x, 0.0
+    half, square, series = _halved_exp(abs(x)), x * x, const(0, x)
     for power in range(19 if x.dtype.itemsize == 8 else 11, 1, -2):
         series = (series + 1 / math.factorial(power)) * square
     return jnp.where(abs(x) < 1, x + x * series, jnp.copysign(half - 0.25 / half, x))
