@@ -112,7 +112,7 @@ for _op in reductions.REDUCTIONS:
     _op.register(DispatchKey.AnySharded)(functools.partial(_reduce, _op))
 for _op, _moves in ((movement.concat, None), (movement.roll, 1), (windows.reshape, 1)):
     _op.register(DispatchKey.AnySharded)(functools.partial(_moving, _op.portable, _moves))
-for _op in (sort, argsort, isin):
+for _op in (sort, argsort, isin, reductions.arg_extreme):
     _op.register(DispatchKey.AnySharded)(_op.portable)
 
 
