@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import note, settings
 from hypothesis import strategies as st
@@ -7,6 +8,7 @@ import arrayns as xp
 import programs
 from arrayns._array import bounded, keys, storage
 from arrayns._engine import schedule
+from helpers import same
 
 randoms = st.randoms(use_true_random=True)
 
@@ -86,3 +88,12 @@ def test_random_programs_notice_a_broken_engine(sabotage, monkeypatch):
     with pytest.raises((AssertionError, RuntimeError, ValueError)):
         for seed in range(600):
             programs.check_plain(seed, large=0.3)
+
+
+def test_a_spent_memory_budget_changes_no_result(monkeypatch):
+    monkeypatch.setattr(schedule, "PINNED_BUDGET", 0)
+    data = np.arange(200_000) % 1000
+    x = xp.asarray(data)
+    same(xp.unique_counts(x[x > 2]).counts, np.unique_counts(data[data > 2]).counts)
+    for seed in range(20):
+        programs.check_plain(seed, large=0.8)

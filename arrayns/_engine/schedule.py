@@ -181,7 +181,8 @@ def admit(node: Node) -> None:
 
 def audit() -> None:
     """If pending nodes alone keep too much memory alive, compute what reads the oldest of it."""
-    if _ledger.admitted < PINNED_BUDGET // 4:
+    # A staged kernel's own node is still pending, and computing it would start the kernel again.
+    if _ledger.admitted < PINNED_BUDGET // 4 or process.in_staged_kernel:
         return
     _ledger.admitted = 0
     _ledger.nodes = [link for link in _ledger.nodes if link() is not None]
