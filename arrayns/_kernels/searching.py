@@ -1,8 +1,11 @@
 """Finding values among others."""
 
+from collections.abc import Callable
+from typing import Any
+
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from arrayns_devices import DispatchKey
 
@@ -14,21 +17,35 @@ from .ordering import equal, keys_before, sort_keys
 from .sorting import STAGED_FROM, sort, spread
 
 _FEW = 16  # comparing with each of this many beats any search
+_PASSES_FROM = 1 << 16  # elements; with fewer, more loops to compile cost more than they save
 _BOOL = np.dtype(bool)
+
+
+def _bisect(settle: Callable[[Any], Any], ordered: Array, x: Array, right: bool) -> Array:
+    """Search without branches. Values that several steps read go through `settle`."""
+    length = len(ordered)
+    low = jnp.zeros(x.shape, index_dtype(length))
+    keys, wanted = settle((sort_keys(ordered), sort_keys(x)))
+    while length:
+        half = (length + 1) // 2
+        found = [lookup(key, low + (half - 1)) for key in keys]
+        low += keys_before(found, wanted, or_equal=right) * low.dtype.type(half)
+        length //= 2
+        low = settle(low) if length else low
+    return low.astype(np.int64)
 
 
 @define(Kind.OPAQUE, lambda ordered, x, *, right: (x.shape, np.dtype(np.int64)))
 def searchsorted(ordered: Array, x: Array, *, right: bool) -> Array:
-    """A binary search without branches, so that the lanes' cache misses overlap."""
-    length = len(ordered)
-    low = jnp.zeros(x.shape, index_dtype(length))
-    keys, wanted = sort_keys(ordered), sort_keys(x)
-    while length:
-        half = (length + 1) // 2
-        found = [lookup(key, low + (half - 1)) for key in keys]
-        low += keys_before(found, wanted, or_equal=right) * low.dtype.type(length - length // 2)
-        length //= 2
-    return low.astype(np.int64)
+    return _bisect(lambda values: values, ordered, x, right)
+
+
+@searchsorted.register(DispatchKey.DenseCPU)
+def _search_in_passes(ordered: Array, x: Array, *, right: bool) -> Array:
+    """Take each step for all elements at once. Fused, each load would wait for the last."""
+    if x.size < _PASSES_FROM:
+        return searchsorted.portable(ordered, x, right=right)
+    return _bisect(lax.optimization_barrier, ordered, x, right)
 
 
 @define(Kind.MOVE, lambda x, ordered, places: (x.shape, _BOOL))

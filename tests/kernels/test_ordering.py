@@ -76,6 +76,14 @@ def test_searchsorted_and_isin(kernels, dtype, length):
     same(xp.isin(A(wanted), A(members)), (wanted[:, None] == members).any(1))
 
 
+@pytest.mark.parametrize("dtype", ["int64", "float32", "complex128"])
+def test_searching_for_many_values(run, dtype):
+    members, wanted = np.sort(sample(np.dtype(dtype), (77,))), sample(np.dtype(dtype), (2, 40_000))
+    for side in ("left", "right"):
+        found = run(lambda a, b, side=side: xp.searchsorted(a, b, side=side), A(members), A(wanted))
+        same(found, np.searchsorted(members, wanted, side))
+
+
 def test_isin_compares_integers_exactly():
     big = 2**63 + 1
     same(
