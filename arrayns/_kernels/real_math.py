@@ -57,6 +57,7 @@ def log2(x: Array) -> Array:
 
 def log10(x: Array) -> Array:
     info, natural = np.finfo(x.dtype), rounded(lax.log(x) * const(1 / np.log(10), x))
+    natural = lax.optimization_barrier(natural)  # fused with the lookup, it would not be vectorised
     least, greatest = (int(np.log10(end)) for end in (info.tiny, info.max))
     powers = jnp.asarray([float(f"1e{n}") for n in range(least, greatest + 1)], x.dtype)
     return _snapped(natural, lookup(powers, lax.round(natural).astype("i4") - least) == x)
